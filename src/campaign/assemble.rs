@@ -1,0 +1,213 @@
+//! A scenario's model as blocks wired to columns.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::context::Context;
+use super::fused::{self, Fused};
+use crate::device::{CDevice, EquationDevice, LinkDevice, Observations, OneLane, Pacer, Pid, Pins, Pulse};
+use crate::plan::{Address, Device, DeviceKind, Loop, Model, PlantKind, Profile, Scenario};
+use crate::plant::{ChannelBlock, EquationPlant, Input, Linear, Logged, Terminals};
+use crate::sim::random::Stream;
+use crate::sim::{Block, Chain, Column, Every, LANES, Pack, Rig, Shape, Stepper, split_ticks};
+
+/// Bytes of the first-level cache that a tile, and that the blocks' coefficients, may each take.
+const TILE_BYTES: usize = 32 << 10;
+const COEFFICIENT_BYTES: usize = 16 << 10;
+
+/// Bytes that one batch may spend on dead times.
+const DELAY_BYTES: f64 = (32 << 20) as f64;
+
+/// What a rig needs from the job that it runs in.
+#[derive(Clone)]
+pub(super) struct Workshop<'a> {
+    pub context: &'a Context<'a>,
+    pub scenario: &'a Scenario,
+    /// The boards that the job holds.
+    pub boards: &'a [Address],
+    pub seen: Rc<RefCell<Observations>>,
+    /// Present in a child process, the only place where foreign code is called.
+    pub pulse: Option<Pulse>,
+}
+
+impl Loop {
+    /// Whether it runs native code that is not ours, and so belongs in a child process.
+    pub(super) fn is_foreign(&self) -> bool {
+        self.model.devices.iter().any(|device| matches!(device.kind, DeviceKind::C(_)))
+    }
+
+    pub(super) fn has_link(&self) -> bool {
+        self.model.devices.iter().any(|device| device.link().is_some())
+    }
+
+    fn is_fused(&self) -> bool {
+        let Model { plant, devices, inputs, sensors, actuators } = &self.model;
+        let (PlantKind::Linear { model, .. }, [device], [(input, _)]) = (&plant.kind, &devices[..], &inputs[..]) else {
+            return false;
+        };
+        let place = |name: &crate::plan::Name| self.signals.place(&name.text);
+        matches!(device.kind, DeviceKind::Pid(options) if Pid::is_plain(options, &device.params))
+            && device.period.is_none()
+            && sensors.is_empty()
+            && actuators.is_empty()
+            && self.signals.names.len() == 3
+            && plant.inputs.len() == 1
+            && !self.model.is_disturbed()
+            && device.reads.iter().map(place).eq([place(input), place(&plant.outputs[0])])
+            && Linear::plain_order(*model, &plant.params).is_some_and(|order| order <= fused::MAX_ORDER)
+    }
+}
+
+impl<'a> Workshop<'a> {
+    /// The most lanes that suit a loop.
+    pub fn lanes(&self, wired: &Loop) -> usize {
+        let plant = &wired.model.plant;
+        let states = match &plant.kind {
+            PlantKind::Linear { .. } => plant.params.list("den").len().max(plant.params.list("initial").len()).max(2),
+            PlantKind::Equations(dynamics) => dynamics.states.len(),
+            PlantKind::Log(_) => 0,
+        };
+        let packs_each = match plant.kind {
+            PlantKind::Equations(_) => 8 + 10 * states,
+            _ => 12 + states * if plant.params.vary() { states + 1 } else { 1 },
+        };
+        let (rows, dt) = (self.scenario.timeline.rows() as f64, self.scenario.timeline.dt());
+        let delay_rows: f64 = wired
+            .model
+            .delays()
+            .map(|delay| if delay.swept.is_some() { rows } else { rows.min(delay.value / dt) })
+            .sum();
+        let width = match () {
+            () if wired.has_link() => return 1,
+            () if wired.is_foreign() => 1,
+            () if wired.is_fused() => fused::GROUP,
+            () => (COEFFICIENT_BYTES / (packs_each * size_of::<Pack>())).clamp(4, 16),
+        };
+        LANES * width.min((DELAY_BYTES / (delay_rows * size_of::<Pack>() as f64)) as usize).max(1)
+    }
+
+    /// A tile for so many lanes, with room for `spare` columns more than the loop's own.
+    pub fn shape(&self, wired: &Loop, lanes: usize, spare: usize) -> Shape {
+        let width = lanes.div_ceil(LANES);
+        let held = wired.model.inputs.iter().filter(|input| matches!(input.1, Profile::Number(_))).count();
+        let fitting = TILE_BYTES / ((wired.signals.names.len() - held + spare).max(1) * width * size_of::<Pack>());
+        Shape { width, rows: 1 << fitting.clamp(8, 64).ilog2() }
+    }
+
+    /// A rig whose signals are all played back by a stepper that `make` gives.
+    pub fn played<T: Stepper + 'a>(&self, wired: &Loop, shape: Shape, make: impl FnOnce(&[Column]) -> T) -> Rig<'a> {
+        let signals: Vec<Column> = wired.signals.names.iter().map(|_| Column::tiled(shape)).collect();
+        let stepper = Box::new(make(&signals));
+        Rig::new(shape, signals, self.scenario.timeline.clone(), stepper)
+    }
+
+    /// A rig that runs the loop in this process.
+    pub fn rig(&self, wired: &Loop, mut shape: Shape) -> Rig<'a> {
+        let (Loop { model, signals, .. }, timeline, realtime) =
+            (wired, &self.scenario.timeline, self.context.settings.realtime);
+        if realtime || wired.has_link() || wired.is_foreign() {
+            shape.rows = 1;
+        }
+        let is_number =
+            |name: &str| model.inputs.iter().any(|input| input.0.text == name && matches!(input.1, Profile::Number(_)));
+        let columns: Vec<Column> = signals
+            .names
+            .iter()
+            .map(|name| if is_number(name) { Column::held(shape.width) } else { Column::tiled(shape) })
+            .collect();
+        let own = |name: &str| columns[signals.place(name)].clone();
+        let through = |name: &str, suffix: &str| columns[signals.through(name, suffix)].clone();
+        let mut inputs: Vec<Input> =
+            model.inputs.iter().map(|(name, profile)| Input::new(profile, own(&name.text), timeline)).collect();
+        let terminals = Terminals {
+            inputs: model.plant.inputs.iter().map(|input| through(&input.text, "applied")).collect(),
+            disturbance: model.is_disturbed().then(|| own("disturbance")),
+            outputs: model.plant.outputs.iter().map(|output| own(&output.text)).collect(),
+        };
+        let pins = |place: usize| {
+            let device = &model.devices[place];
+            // What this device, a later one or an actuator writes is not known yet, so the row before is read.
+            let later =
+                model.devices[place..].iter().flat_map(|device| &device.writes).map(|name| signals.place(&name.text));
+            let later: Vec<usize> = later
+                .chain(model.actuators.iter().map(|channel| signals.through(&channel.signal.text, "applied")))
+                .collect();
+            let read = |name: &crate::plan::Name| match signals.place(&name.text) {
+                place if later.contains(&place) => columns[place].previous(),
+                _ if model.sensors.iter().any(|sensor| sensor.signal.text == model.canonical(&name.text)) => {
+                    through(&name.text, "sensed")
+                }
+                place => columns[place].clone(),
+            };
+            let writes = device.writes.iter().map(|name| own(&name.text)).collect();
+            Pins { reads: device.reads.iter().map(read).collect(), writes, dt: device.period.unwrap_or(timeline.dt()) }
+        };
+
+        let plant: Box<dyn Block> = match (&model.plant.kind, model.devices.first()) {
+            (PlantKind::Linear { model: linear, solver }, device) => {
+                let measurement = terminals.outputs[0].clone();
+                let plant = Linear::built_in(*linear, *solver, &model.plant.params, terminals, timeline);
+                if let Some(Device { kind: DeviceKind::Pid(options), params, writes, .. }) =
+                    device.filter(|_| wired.is_fused() && !realtime)
+                {
+                    let (pid, command) = (Pid::new(*options, params, pins(0)), own(&writes[0].text));
+                    let fused = Fused { setpoint: inputs.remove(0), pid, plant, measurement, command, clips: true };
+                    return Rig::new(shape, columns, timeline.clone(), Box::new(fused));
+                }
+                Box::new(plant)
+            }
+            (PlantKind::Equations(dynamics), _) => {
+                Box::new(EquationPlant::new(&model.plant, dynamics, terminals, timeline))
+            }
+            (PlantKind::Log(recording), _) => {
+                Box::new(Logged { recording: recording.clone(), outputs: terminals.outputs })
+            }
+        };
+
+        let mut chain = Chain::default();
+        if realtime {
+            chain.blocks.push(Box::new(Pacer::new(timeline.dt(), self.seen.clone())));
+        }
+        chain.blocks.extend(inputs.into_iter().map(|input| Box::new(input) as Box<dyn Block>));
+        chain.plant = Some(chain.blocks.len());
+        chain.blocks.push(plant);
+        let noise = Stream::new(self.context.plan.sweep.seed).named(&self.scenario.name.text);
+        let channel = |channel: &crate::plan::Channel, group: &str, suffix: &str| -> Box<dyn Block> {
+            let (signal, noise) = (&channel.signal.text, noise.named(&format!("{group}.{}.noise", channel.signal)));
+            Box::new(ChannelBlock::new(
+                channel,
+                group == "sensors",
+                [own(signal), through(signal, suffix)],
+                noise,
+                timeline,
+            ))
+        };
+        chain.blocks.extend(model.sensors.iter().map(|sensor| channel(sensor, "sensors", "sensed")));
+        chain.blocks.extend(model.devices.iter().enumerate().map(|(place, device)| self.device(device, pins(place))));
+        chain.blocks.extend(model.actuators.iter().map(|actuator| channel(actuator, "actuators", "applied")));
+        Rig::new(shape, columns, timeline.clone(), Box::new(chain))
+    }
+
+    fn device(&self, device: &Device, pins: Pins) -> Box<dyn Block> {
+        let (writes, ticks) = (pins.writes.clone(), split_ticks(pins.dt, self.scenario.timeline.dt()).0);
+        let block: Box<dyn Block> = match &device.kind {
+            DeviceKind::Pid(options) => Box::new(Pid::new(*options, &device.params, pins)),
+            DeviceKind::Equations(logic) => Box::new(EquationDevice::new(device, logic, pins)),
+            DeviceKind::C(code) => {
+                let built = self.context.built().as_ref().expect("nothing runs unless it was built");
+                let pulse = self.pulse.expect("foreign code runs in a child process");
+                Box::new(OneLane::new(CDevice::new(built.libraries[code].clone(), pulse), device, pins))
+            }
+            DeviceKind::Link(link) => {
+                let address =
+                    link.addresses.iter().find(|address| self.boards.contains(address)).unwrap_or(&link.addresses[0]);
+                Box::new(OneLane::new(
+                    LinkDevice::new(self.context.links.clone(), link.clone(), address.clone(), self.seen.clone()),
+                    device,
+                    pins,
+                ))
+            }
+        };
+        if ticks > 1 { Box::new(Every::new(ticks, block, &writes)) } else { block }
+    }
+}

@@ -1,0 +1,284 @@
+//! Runs of one scenario: simulated a batch at a time, judged, and recorded if anything wants their rows.
+
+use std::ops::ControlFlow;
+
+use super::Event;
+use super::again::Stored;
+use super::assemble::Workshop;
+use super::context::Context;
+use super::isolate::Isolated;
+use super::whole::Whole;
+use crate::device::Observations;
+use crate::evidence::{Outcomes, Place};
+use crate::judge::{Check, Judge};
+use crate::plan::{Address, Scenario};
+use crate::sim::{Batch, LANES, Playback, Recorder, Rig, Shape, Status, Trace};
+use crate::{Error, Result};
+
+/// Values that a batch's traces should stay within, and that they must if a batch is to have several runs.
+const FEW_VALUES: u64 = 1 << 19;
+const MANY_VALUES: u64 = 1 << 23;
+
+/// A long run alone in its batch is handed on in pieces of this many rows, and reports progress as often.
+const PIECE_ROWS: u64 = 1 << 16;
+
+/// Consecutive rows of a run.
+pub struct Rows<'a> {
+    pub run: u64,
+    pub scenario: &'a Scenario,
+    pub times: &'a [f64],
+    /// In the order of the scenario's signals.
+    pub trace: &'a Trace,
+}
+
+impl Rows<'_> {
+    pub fn signal(&self, name: &str) -> Option<&[f64]> {
+        self.scenario.signals().find(name).map(|place| self.trace.signals[place].as_slice())
+    }
+}
+
+/// Takes each run's rows, in order.
+pub(super) type Sink<'s> = &'s mut dyn FnMut(&Rows) -> Result<()>;
+
+/// The times of the rows last asked for, which are most often asked for again.
+#[derive(Default)]
+struct Times {
+    first: u64,
+    values: Vec<f64>,
+}
+
+impl Times {
+    fn hand_on(&mut self, run: u64, scenario: &Scenario, trace: &Trace, sink: Sink) -> Result<()> {
+        if self.first != trace.first || self.values.len() != trace.rows() {
+            self.first = trace.first;
+            self.values.clear();
+            self.values.extend((0..trace.rows() as u64).map(|row| scenario.timeline.time(trace.first + row)));
+        }
+        if trace.rows() == 0 { Ok(()) } else { sink(&Rows { run, scenario, times: &self.values, trace }) }
+    }
+}
+
+pub(super) struct Bench<'a> {
+    shop: Workshop<'a>,
+    index: usize,
+    lanes: usize,
+    /// None if the code could not be built.
+    rig: Option<(Rig<'a>, Judge, Recorder)>,
+    whole: Whole<'a>,
+    batch: Batch,
+    places: Vec<Place>,
+    /// Each lane's swept values, and the lanes whose values are not physical.
+    values: Vec<f64>,
+    rejected: Vec<(usize, String)>,
+    times: Times,
+}
+
+impl<'a> Workshop<'a> {
+    /// A rig for one of the scenario's loops, wherever that has to run.
+    pub fn anywhere(&self, index: usize, place: usize, shape: Shape) -> Result<Rig<'a>> {
+        let wired = &self.scenario.loops[place];
+        Ok(match self.context.stored {
+            Some(evidence) if place == 0 => {
+                let stored = Stored::new(evidence, &wired.signals)?;
+                self.played(wired, shape, |signals| Playback::new(stored, signals))
+            }
+            _ if wired.is_foreign() => {
+                self.played(wired, shape, |signals| Playback::new(Isolated::new(self.clone(), index, place), signals))
+            }
+            _ => self.rig(wired, shape),
+        })
+    }
+}
+
+impl<'a> Bench<'a> {
+    /// A bench for up to `runs` runs of a scenario, whose rows something may want.
+    pub fn new(
+        context: &'a Context<'a>,
+        index: usize,
+        runs: usize,
+        records: bool,
+        boards: &'a [Address],
+    ) -> Result<Self> {
+        let (plan, scenario) = (context.plan, &context.plan.scenarios[index]);
+        let shop = Workshop { context, scenario, boards, seen: Default::default(), pulse: None };
+        let requirements: Vec<_> = scenario.requirements.iter().map(|&place| &plan.requirements[place]).collect();
+        let suited =
+            scenario.loops.iter().enumerate().map(|(place, wired)| {
+                if place == 0 && context.stored.is_some() { 4 * LANES } else { shop.lanes(wired) }
+            });
+        let mut lanes = suited.min().unwrap_or(1).min(runs).max(1);
+        if records || Whole::is_needed(context, scenario) || context.stored.is_some() || scenario.loops[0].is_foreign()
+        {
+            let values = scenario.timeline.rows() * (scenario.loops.len() * scenario.signals().names.len()) as u64;
+            let few = (FEW_VALUES / values) as usize / LANES * LANES;
+            lanes = lanes.min(few.max((MANY_VALUES / values).clamp(1, LANES as u64) as usize));
+        }
+        let spare = if requirements.iter().any(|requirement| !requirement.formulas().is_empty()) { 3 } else { 0 };
+        let shape = shop.shape(&scenario.loops[0], lanes, spare);
+        let (mut rig, mut whole) = (None, Whole::default());
+        if context.built().is_ok() {
+            let main = shop.anywhere(index, 0, shape)?;
+            let (judge, recorder) =
+                (Judge::new(&requirements, scenario.signals(), &main), Recorder::new(&main.signals));
+            (rig, whole) = (Some((main, judge, recorder)), Whole::new(&shop, index, shape)?);
+        }
+        let batch = Batch::new(shape.width, plan.sweep.paths.len(), context.settings.stop.clone());
+        Ok(Self {
+            shop,
+            index,
+            lanes,
+            rig,
+            whole,
+            batch,
+            places: Vec::new(),
+            values: Vec::new(),
+            rejected: Vec::new(),
+            times: Times::default(),
+        })
+    }
+
+    /// What was seen of devices and of the clock since this was last asked.
+    pub fn observations(&self) -> Observations {
+        self.shop.seen.take()
+    }
+
+    /// Runs and judges `runs`, adding them to `outcomes`.
+    pub fn run(&mut self, runs: &[u64], outcomes: &mut Outcomes, mut sink: Option<Sink>) -> Result<()> {
+        outcomes.reserve(runs.len(), self.shop.scenario.requirements.len());
+        for runs in runs.chunks(self.lanes) {
+            self.load(runs);
+            let reported = self.simulate(runs, sink.as_mut().map(|sink| &mut **sink as Sink))?;
+            self.shop.context.check_stop()?;
+            self.judge(outcomes)?;
+            if let (Some(sink), Some((.., recorder))) = (&mut sink, &self.rig) {
+                runs.iter()
+                    .zip(&recorder.traces)
+                    .try_for_each(|(&run, trace)| self.times.hand_on(run, self.shop.scenario, trace, *sink))?;
+            }
+            let (runs, rows) = (runs.len() as u64, self.shop.scenario.timeline.rows() - reported);
+            (self.shop.context.settings.listener)(Event::Progress { runs, rows: rows * runs });
+        }
+        Ok(())
+    }
+
+    /// Gives each lane its run's values.
+    fn load(&mut self, runs: &[u64]) {
+        let (context, scenario, batch) = (self.shop.context, self.shop.scenario, &mut self.batch);
+        let paths = &context.plan.sweep.paths;
+        self.places.clear();
+        self.rejected.clear();
+        self.values.resize(runs.len() * paths.len(), 0.0);
+        for (lane, &run) in runs.iter().enumerate() {
+            let values = &mut self.values[lane * paths.len()..][..paths.len()];
+            let (place, sample) = context.locate(run, self.index, values);
+            let out_of_range = |(swept, &value): (&crate::plan::Swept, &f64)| {
+                swept.domain.objection(value).map(|objection| format!("`{}` {objection}, but is {value}", swept.path))
+            };
+            let broken = || {
+                scenario
+                    .rules
+                    .iter()
+                    .find_map(|rule| rule.objection(|param| param.swept.map_or(param.value, |path| values[path])))
+            };
+            let objection = paths.iter().zip(values.iter()).find_map(out_of_range).or_else(broken);
+            let used = if objection.is_some() { &scenario.nominal[..] } else { values };
+            self.rejected.extend(
+                objection.map(|why| (lane, format!("this run's values are not physical: {why}; narrow the sweep"))),
+            );
+            // The last run also fills the lanes that are left over.
+            for lane in lane..if lane + 1 == runs.len() { batch.samples.len() } else { lane + 1 } {
+                batch.swept.iter().zip(used).for_each(|(column, &value)| column.set(0, lane, value));
+                batch.samples[lane] = sample;
+            }
+            self.places.push(place);
+        }
+    }
+
+    /// Runs the batch through every loop. Returns how many of each run's rows were reported as progress.
+    fn simulate(&mut self, runs: &[u64], mut sink: Option<Sink>) -> Result<u64> {
+        let Self { shop: Workshop { context, scenario, .. }, batch, whole, rejected, times, .. } = self;
+        let begin = |batch: &mut Batch| {
+            batch.begin(runs.iter().copied());
+            rejected
+                .iter()
+                .for_each(|(lane, message)| batch.end(*lane, Status::Error { row: 0, message: message.clone() }));
+        };
+        whole.run_references(batch, begin);
+        begin(batch);
+        let Some((rig, judge, recorder)) = &mut self.rig else {
+            let message = || "not run, since the device could not be built".to_owned();
+            (0..runs.len()).for_each(|lane| batch.end(lane, Status::NotRun { message: message() }));
+            return Ok(0);
+        };
+        let needs_whole = Whole::is_needed(context, scenario);
+        let (records, streams) = (needs_whole || sink.is_some(), runs.len() == 1 && !needs_whole);
+        let piece = if context.settings.live { 1 } else { PIECE_ROWS };
+        // One row of a link or in real time is slow enough to be worth a report.
+        let report_every = if rig.shape.rows == 1 { 16 } else { PIECE_ROWS };
+        let (mut reported, mut failure) = (0, None);
+        judge.reset(batch);
+        recorder.reset(batch);
+        let flow = rig.run(batch, |tile| {
+            judge.fold(tile);
+            if records {
+                recorder.record(tile, batch);
+            }
+            if tile.first >= reported + report_every {
+                (context.settings.listener)(Event::Progress {
+                    runs: 0,
+                    rows: (tile.first - reported) * runs.len() as u64,
+                });
+                reported = tile.first;
+            }
+            if let Some(sink) = sink.as_mut().filter(|_| streams && recorder.traces[0].rows() as u64 >= piece) {
+                failure = times.hand_on(runs[0], scenario, &recorder.traces[0], *sink).err();
+                recorder.traces[0].drain();
+            }
+            if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        recorder.traces.iter_mut().zip(batch.statuses().iter()).for_each(|(trace, status)| trace.cut(status));
+        if flow.is_break() { Err(failure.unwrap_or(Error::Interrupted)) } else { Ok(reported) }
+    }
+
+    fn judge(&mut self, outcomes: &mut Outcomes) -> Result<()> {
+        let (scenario, paths) = (self.shop.scenario, self.batch.swept.len());
+        if let Some((.., recorder)) = &self.rig {
+            self.whole.measure(&self.batch, &recorder.traces).map_err(Error::Bench)?;
+        }
+        for (lane, (&run, status)) in self.batch.runs.iter().zip(self.batch.statuses().iter()).enumerate() {
+            outcomes.push_run(run, self.index, self.places[lane], status);
+            let (swept, metrics) = outcomes.values.split_at_mut(paths);
+            swept.iter_mut().zip(&self.values[lane * paths..]).for_each(|(column, &value)| column.push(value));
+            match (Check::of_status(status, &scenario.timeline), &mut self.rig) {
+                (None, Some((_, judge, recorder))) => {
+                    metrics
+                        .iter_mut()
+                        .zip(judge.standard(lane).into_iter().chain(self.whole.metrics(lane)))
+                        .for_each(|(column, value)| column.push(value));
+                    for (i, &requirement) in scenario.requirements.iter().enumerate() {
+                        let check = match judge.check(i, lane) {
+                            Some(check) => check,
+                            None => self.whole.check(
+                                &self.shop,
+                                requirement,
+                                lane,
+                                self.places[lane],
+                                &recorder.traces[lane],
+                            )?,
+                        };
+                        outcomes.push_check(requirement, check);
+                    }
+                }
+                (check, _) => {
+                    metrics.iter_mut().for_each(|column| column.push(f64::NAN));
+                    scenario
+                        .requirements
+                        .iter()
+                        .zip(check.iter().cycle())
+                        .for_each(|(&requirement, check)| outcomes.push_check(requirement, check.clone()));
+                }
+            }
+        }
+        Ok(())
+    }
+}

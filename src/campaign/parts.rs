@@ -1,0 +1,108 @@
+//! How runs are divided into parts, and the one operation that turns a range of runs into a part.
+
+use std::ops::Range;
+
+use super::Event;
+use super::bench::{Bench, Rows, Sink};
+use super::context::Context;
+use crate::Result;
+use crate::evidence::{Folder, Outcomes, Part, Tally, TelemetryWriter};
+use crate::plan::{Address, Loop, PlantKind};
+use crate::sim::LANES;
+
+/// A campaign is cut into about this many parts, while they stay within their bounds.
+const PARTS: u64 = 32;
+const MOST_RUNS: u64 = 1 << 14;
+const MOST_CHECKS: u64 = 1 << 17;
+
+/// Divides a sweep's runs. The parts depend on the plan alone, not on the threads or the machine.
+pub(super) fn divide(context: &Context, keeps_all: bool) -> Vec<Part> {
+    let (plan, each) = (context.plan, context.outline.runs_per_scenario());
+    let loops = || plan.scenarios.iter().flat_map(|scenario| &scenario.loops);
+    // The slower the rows, the fewer of them an interruption may cost.
+    let (least, most, side_by_side) = match () {
+        () if loops().any(Loop::has_link) => (plan.rows() / 1024, plan.rows() / 1024, 1),
+        () if loops().any(Loop::is_foreign) => (1 << 15, 1 << 22, 1),
+        () if matches!(plan.plant.kind, PlantKind::Equations(_)) => (1 << 18, 1 << 25, LANES as u64),
+        () => (1 << 20, 1 << 26, LANES as u64),
+    };
+    let rows = (plan.rows() / PARTS).clamp(least, most).min(if keeps_all { 1 << 21 } else { u64::MAX });
+    let (mut parts, mut start, mut next, mut filled) = (Vec::new(), 0, 0, 0.0);
+    for scenario in &plan.scenarios {
+        let fitting = (rows / scenario.timeline.rows())
+            .min(MOST_RUNS)
+            .min(MOST_CHECKS / scenario.requirements.len().max(1) as u64);
+        let capacity = if fitting >= 128 { fitting / 128 * 128 } else { fitting.max(1).next_multiple_of(side_by_side) };
+        let end = next + each;
+        while next < end {
+            let count = capacity.min(end - next);
+            let share = count.max(side_by_side) as f64 / capacity as f64;
+            if filled + share > 1.0 && next > start {
+                parts.push(Part { start, end: next });
+                (start, filled) = (next, 0.0);
+            }
+            (next, filled) = (next + count, filled + share);
+        }
+    }
+    parts.push(Part { start, end: next });
+    parts
+}
+
+/// The parts, cut to a shard's runs.
+pub(super) fn within(parts: Vec<Part>, runs: Range<u64>) -> Vec<Part> {
+    let cut = parts.into_iter().map(|part| Part { start: part.start.max(runs.start), end: part.end.min(runs.end) });
+    cut.filter(|part| part.start < part.end).collect()
+}
+
+/// Runs and judges any runs, given in order.
+pub(super) fn simulate(
+    context: &Context,
+    runs: &[u64],
+    boards: &[Address],
+    mut sink: Option<Sink>,
+) -> Result<Outcomes> {
+    let mut outcomes = Outcomes::new(&context.outline);
+    for runs in runs.chunk_by(|a, b| context.scenario_of(*a) == context.scenario_of(*b)) {
+        let mut bench = Bench::new(context, context.scenario_of(runs[0]), runs.len(), sink.is_some(), boards)?;
+        bench.run(runs, &mut outcomes, sink.as_mut().map(|sink| &mut **sink as Sink))?;
+        outcomes.seen.merge(&bench.observations());
+    }
+    Ok(outcomes)
+}
+
+/// Adds rows to a file of telemetry.
+pub(super) fn record(writer: &mut TelemetryWriter, rows: &Rows) -> Result<()> {
+    writer.add(rows.run, rows.times, rows.trace, |name| {
+        rows.scenario.signals().all().find(|known| known.0 == name).map(|known| known.1)
+    })
+}
+
+/// Runs a part into its files.
+pub(super) fn produce(
+    context: &Context,
+    folder: &Folder,
+    part: Part,
+    keeps_all: bool,
+    boards: &[Address],
+) -> Result<Tally> {
+    context.check_stop()?;
+    let mut writer = keeps_all.then(|| TelemetryWriter::new(folder, &part.file("telemetry"))).transpose()?;
+    let live = context.settings.live && !context.outline.is_sweep();
+    let mut take = |rows: &Rows| {
+        if live {
+            (context.settings.listener)(Event::Rows(rows));
+        }
+        writer.as_mut().map_or(Ok(()), |writer| record(writer, rows))
+    };
+    let mut outcomes =
+        simulate(context, &part.runs().collect::<Vec<_>>(), boards, (keeps_all || live).then_some(&mut take))?;
+    match context.built() {
+        Ok(built) => outcomes.seen.merge(&built.seen),
+        Err(why) if part.runs().contains(&folder.campaign.runs().start) => outcomes.blame_first(why),
+        Err(_) => {}
+    }
+    let tally = Tally::of(&outcomes, &context.outline);
+    let telemetry = writer.map(TelemetryWriter::finish).transpose()?;
+    folder.commit(telemetry.into_iter().chain(outcomes.write(folder, part)?).collect())?;
+    Ok(tally)
+}

@@ -1,0 +1,49 @@
+//! A few runs with no evidence, for sliders and notebooks.
+
+use super::bench::Rows;
+use super::context::Context;
+use super::turn::Turn;
+use super::{Event, Settings, parts};
+use crate::evidence::{Outcomes, Outline, StoredRun};
+use crate::plan::Plan;
+use crate::{Error, Result};
+
+/// The most rows that a preview holds, in all its runs together.
+const MAX_ROWS: u64 = 20_000_000;
+
+pub struct Preview {
+    pub outline: Outline,
+    pub outcomes: Outcomes,
+    /// One for each run.
+    pub traces: Vec<StoredRun>,
+    /// Whether it was stopped, in which case there are rows but no outcomes.
+    pub stopped: bool,
+}
+
+/// Runs and judges some of a plan's runs, given in order, and keeps their traces in memory.
+pub fn preview(plan: &Plan, runs: &[u64], settings: &Settings) -> Result<Preview> {
+    let context = Context::new(plan, settings, None)?;
+    let rows: u64 = runs.iter().map(|&run| context.outline.scenarios[context.scenario_of(run)].rows).sum();
+    if rows > MAX_ROWS {
+        return Err(Error::Usage(format!(
+            "{rows} rows are past the limit of {MAX_ROWS} for a run that is held in memory; run it as a campaign"
+        )));
+    }
+    context.built().as_ref().map_err(|why| Error::Bench(why.clone()))?;
+    let signals = &context.outline.signals;
+    let mut traces = vec![StoredRun::default(); runs.len()];
+    let mut collect = |rows: &Rows| {
+        if settings.live && rows.run == runs[0] {
+            (settings.listener)(Event::Rows(rows));
+        }
+        traces[runs.partition_point(|&run| run < rows.run)].extend(signals, rows.times, |name| rows.signal(name));
+        Ok(())
+    };
+    let boards: Vec<_> = context.pools().iter().map(|pool| pool[0].clone()).collect();
+    let (outcomes, stopped) =
+        match Turn::take(&context).and_then(|_turn| parts::simulate(&context, runs, &boards, Some(&mut collect))) {
+            Err(Error::Interrupted) => (Outcomes::new(&context.outline), true),
+            result => (result?, false),
+        };
+    Ok(Preview { outline: context.outline.clone(), outcomes, traces, stopped })
+}

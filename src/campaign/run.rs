@@ -1,0 +1,232 @@
+//! A campaign from its plan to its sealed folder.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::bench::Rows;
+use super::context::Context;
+use super::graph::Graph;
+use super::turn::Turn;
+use super::{Event, Settings, parts};
+use crate::evidence::{
+    CampaignFile, Evidence, Folder, Inputs, KEPT, Manifest, Outline, Part, Shard, Summary, Tally, TelemetryWriter,
+};
+use crate::plan::{Plan, Telemetry};
+use crate::{Error, Result, report};
+
+/// With `telemetry: auto`, every trace is kept up to this many rows.
+const AUTO_ROWS: u64 = 5_000_000;
+
+/// Where a campaign's evidence goes.
+#[derive(Default)]
+pub struct Destination<'a> {
+    /// The folder; by default, a new one under `artifacts`.
+    pub out: Option<PathBuf>,
+    /// The folder that holds `artifacts`.
+    pub project: PathBuf,
+    pub resume: bool,
+    pub shard: Option<Shard>,
+    /// Called just before the folder is sealed, so that any files it adds there are sealed too.
+    pub before_seal: Option<&'a (dyn Fn(&Evidence) + Sync)>,
+}
+
+pub fn keeps_every_trace(plan: &Plan) -> bool {
+    plan.telemetry == Telemetry::All
+        || plan.telemetry == Telemetry::Auto && (plan.rows() <= AUTO_ROWS || plan.has_links())
+}
+
+/// Runs a plan and seals its evidence.
+pub fn run(plan: &Plan, settings: &Settings, destination: &Destination) -> Result<Evidence> {
+    conduct(&Context::new(plan, settings, None)?, destination, None)
+}
+
+impl Destination<'_> {
+    /// A folder that nothing else has, named by the time and the plan.
+    pub(super) fn fresh(&self, name: &str) -> Result<PathBuf> {
+        if let Some(out) = &self.out {
+            return Ok(out.clone());
+        }
+        let artifacts = self.project.join("artifacts");
+        std::fs::create_dir_all(&artifacts).map_err(Error::io("create", &artifacts))?;
+        let words: Vec<String> = name
+            .to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(Into::into)
+            .collect();
+        let stem = format!(
+            "{}-{}",
+            chrono::Utc::now().format("%Y%m%d-%H%M%S"),
+            words.join("-").chars().take(40).collect::<String>()
+        );
+        (1..)
+            .find_map(|attempt| {
+                let path = artifacts.join(if attempt == 1 { stem.clone() } else { format!("{stem}-{attempt}") });
+                match std::fs::create_dir(&path) {
+                    Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => None,
+                    result => Some(result.map_err(Error::io("create", &path)).map(|()| path.clone())),
+                }
+            })
+            .expect("the attempts have no end")
+    }
+
+    /// The folder that `--resume` goes on with, if there is one.
+    fn earlier(&self, campaign: &CampaignFile) -> Result<Option<Evidence>> {
+        let differs = |other: &CampaignFile| {
+            campaign.differs_from(other).or((campaign.shard != other.shard).then(|| "it is another shard".into()))
+        };
+        let Some(out) = &self.out else {
+            let folders = std::fs::read_dir(self.project.join("artifacts"))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path());
+            let unsealed = folders
+                .filter(|folder| !folder.join(crate::evidence::MANIFEST).exists())
+                .filter_map(|folder| Evidence::open(&folder).ok());
+            let latest = unsealed
+                .filter(|other| differs(&other.campaign).is_none())
+                .max_by_key(|other| other.campaign.started.clone());
+            return latest.map(Some).ok_or_else(|| {
+                Error::Usage("`artifacts` has no unfinished campaign of this plan; name its folder with --out".into())
+            });
+        };
+        if !out.join(crate::evidence::CAMPAIGN).exists() {
+            return Ok(None);
+        }
+        let earlier = Evidence::open(out)?;
+        match differs(&earlier.campaign) {
+            Some(why) => Err(Error::Usage(format!(
+                "cannot resume: {} holds another campaign ({why}); choose a new --out",
+                out.display()
+            ))),
+            None => Ok(Some(earlier)),
+        }
+    }
+}
+
+/// The runs whose traces are kept when not all are: each requirement's worst, the first that do not pass, and a few
+/// nominal ones and units. Every run chosen for a whole campaign is also chosen by the shard that holds it.
+pub(super) fn worth_keeping(outline: &Outline, summary: &Summary, tally: &Tally) -> BTreeSet<u64> {
+    let longest = outline.scenarios.iter().map(|scenario| scenario.rows).max().unwrap_or(1);
+    let affordable = (AUTO_ROWS / 3 / longest) as usize;
+    let starts = || (0..outline.scenarios.len().min(8) as u64).map(|scenario| scenario * outline.runs_per_scenario());
+    let designs = outline.designs.min(4);
+    let nominal =
+        starts().flat_map(|start| (0..designs).map(move |i| start + i * outline.designs / designs * outline.units()));
+    let units =
+        starts().take(4).filter(|_| outline.designs == 1).flat_map(|start| start..start + outline.units().min(33));
+    let worst = summary.requirements.iter().filter_map(|requirement| Some(requirement.worst.as_ref()?.run));
+    worst
+        .chain(tally.failing.iter().copied().take(affordable))
+        .chain(nominal.take(affordable))
+        .chain(units.take(affordable))
+        .collect()
+}
+
+/// Writes the report, and seals the folder.
+pub(super) fn conclude(
+    folder: &Folder,
+    summary: Summary,
+    tally: &Tally,
+    destination: &Destination,
+) -> Result<Evidence> {
+    folder.settle()?;
+    let mut manifest = Manifest::new(&folder.campaign, summary, &tally.seen);
+    let mut evidence =
+        Evidence { path: folder.path.clone(), campaign: folder.campaign.clone(), manifest: Some(manifest.clone()) };
+    report::write_into(folder, &evidence)?;
+    if let Some(before_seal) = destination.before_seal {
+        folder.settle()?;
+        before_seal(&evidence);
+        folder.rehash(crate::evidence::REPORT);
+    }
+    folder.seal(&mut manifest)?;
+    evidence.manifest = Some(manifest);
+    Ok(evidence)
+}
+
+/// Gives a shard with no runs one empty part, so that its tables exist.
+fn or_empty(parts: Vec<Part>, at: u64) -> Vec<Part> {
+    if parts.is_empty() { vec![Part { start: at, end: at }] } else { parts }
+}
+
+pub(super) fn conduct(context: &Context, destination: &Destination, judged_from: Option<String>) -> Result<Evidence> {
+    let (plan, settings, inputs) = (context.plan, context.settings, Inputs::of(context.plan)?);
+    let campaign = CampaignFile::new(inputs.hash(), context.outline.clone());
+    let campaign = CampaignFile { shard: destination.shard, realtime: settings.realtime, judged_from, ..campaign };
+    let earlier = if destination.resume { destination.earlier(&campaign)? } else { None };
+    let folder = match &earlier {
+        Some(earlier) if earlier.manifest.is_some() => {
+            earlier.require_intact(|_| true)?;
+            return Ok(earlier.clone());
+        }
+        Some(earlier) => Folder::resume(earlier, &inputs)?,
+        None => Folder::create(&destination.fresh(&plan.name)?, campaign, &inputs)?,
+    };
+    let (keeps_all, runs) = (keeps_every_trace(plan), folder.campaign.runs());
+    let parts = or_empty(parts::within(parts::divide(context, keeps_all), runs.clone()), runs.start);
+    let done = earlier.as_ref().map(Evidence::parts).transpose()?.unwrap_or_default();
+    if let Some(stray) = done.iter().find(|part| parts.binary_search(part).is_err()) {
+        return Err(Error::damaged(&folder.path)(format!("{} is not a part of this campaign", stray.file("runs"))));
+    }
+    announce(context, &folder.path, &parts, &done);
+
+    let _turn = Turn::take(context)?;
+    let (pools, tally, summary, sealed) =
+        (context.pools(), Mutex::new(Tally::default()), OnceLock::new(), OnceLock::new());
+    let tallied = || tally.lock().unwrap_or_else(PoisonError::into_inner);
+    let (folder, tallied, summary, mut graph) = (&folder, &tallied, &summary, Graph::new());
+    // A build that fails is the verdict ERROR, which the runs report.
+    let build = graph.add(&[], &[], |_| Ok(_ = context.built()));
+    let simulate = |&part: &Part| match earlier.as_ref().filter(|_| done.binary_search(&part).is_ok()) {
+        Some(earlier) => graph.add(&[], &[], move |_| {
+            context.check_stop().and_then(|()| earlier.tally(part)).map(|found| tallied().merge(found))
+        }),
+        None => graph.add(&[build], &pools, move |boards| {
+            parts::produce(context, folder, part, keeps_all, boards).map(|found| tallied().merge(found))
+        }),
+    };
+    let simulated: Vec<_> = parts.iter().map(simulate).chain([build]).collect();
+    let summarise = graph.add(&simulated, &[], |_| {
+        (settings.listener)(Event::Finishing);
+        Summary::of(&tallied(), &folder.campaign).map(|found| _ = summary.set(found))
+    });
+    let summary = || summary.get().expect("the summary's job came first");
+    let record = graph.add(&[summarise], &[], |_| {
+        if keeps_all {
+            return Ok(());
+        }
+        let chosen = if plan.telemetry == Telemetry::Auto {
+            worth_keeping(&context.outline, summary(), &tallied())
+        } else {
+            BTreeSet::new()
+        };
+        let mut writer = TelemetryWriter::new(folder, KEPT)?;
+        let chosen: Vec<u64> = chosen.into_iter().filter(|run| runs.contains(run)).collect();
+        parts::simulate(context, &chosen, &[], Some(&mut |rows: &Rows| parts::record(&mut writer, rows)))?;
+        folder.commit(vec![writer.finish()?])
+    });
+    graph.add(&[record], &[], |_| {
+        conclude(folder, summary().clone(), &tallied(), destination).map(|evidence| _ = sealed.set(evidence))
+    });
+    let workers = settings.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into));
+    graph.run(workers.min(parts.len()), |board| context.links.is_dead(board))?;
+    Ok(sealed.into_inner().expect("the last job sealed the folder"))
+}
+
+fn announce(context: &Context, folder: &Path, parts: &[Part], done: &[Part]) {
+    let each = context.outline.runs_per_scenario();
+    let rows_in = |part: &Part| {
+        let scenarios = (part.start / each..part.end.div_ceil(each))
+            .map(|i| (i * each..(i + 1) * each, context.outline.scenarios[i as usize].rows));
+        scenarios.map(|(runs, rows)| (runs.end.min(part.end) - runs.start.max(part.start)) * rows).sum::<u64>()
+    };
+    let both = |measure: &dyn Fn(&Part) -> u64| (done.iter().map(measure).sum(), parts.iter().map(measure).sum());
+    (context.settings.listener)(Event::Started {
+        folder,
+        runs: both(&|part| part.end - part.start),
+        rows: both(&rows_in),
+    });
+}

@@ -1,0 +1,104 @@
+//! The command line. It converts arguments, calls the library and shows the result.
+
+mod args;
+mod campaigns;
+mod outputs;
+mod progress;
+mod review;
+mod show;
+mod terminal;
+mod tools;
+
+use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering;
+
+use clap::Parser;
+
+use crate::campaign::{self, Settings};
+use crate::judge::Verdict;
+use crate::{Error, Result, plan};
+use args::{Cli, Command};
+
+/// What the program that hosts the command line adds to it.
+#[derive(Clone, Default)]
+pub struct Front {
+    pub settings: Settings,
+    pub options: plan::Options,
+}
+
+impl Front {
+    /// Turns Ctrl-C into a request to stop. A second one ends the process at once.
+    fn catch_interrupt(&self) {
+        let stop = self.settings.stop.clone();
+        let _ = ctrlc::set_handler(move || {
+            if stop.swap(true, Ordering::Relaxed) {
+                std::process::exit(Error::Interrupted.exit_status().into());
+            }
+        });
+    }
+}
+
+fn exit_status(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Pass | Verdict::Partial => 0,
+        Verdict::Fail | Verdict::Inconclusive => 1,
+        Verdict::Error => 3,
+    }
+}
+
+/// Runs a command, and returns the exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, front: Front) -> u8 {
+    let command = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            let _ = error.print();
+            return error.exit_code() as u8;
+        }
+    };
+    // A panic in polars comes back as an error of its input, and is shown as that.
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|location| location.file().contains("polars")) {
+            usual(panic);
+        }
+    }));
+    let bug = |_| Err(Error::Bench("XiLoop has met a bug of its own; please report it, with the plan".into()));
+    catch_unwind(AssertUnwindSafe(|| dispatch(command, front))).unwrap_or_else(bug).unwrap_or_else(|error| {
+        terminal::complain(&error);
+        error.exit_status()
+    })
+}
+
+fn dispatch(command: Command, front: Front) -> Result<u8> {
+    match command {
+        Command::Run(run) => campaigns::run(*run, front),
+        Command::Judge(judge) => campaigns::judge(*judge, front),
+        Command::Merge { shards, out, outputs } => campaigns::merge(&shards, out, &outputs, &front),
+        Command::Check { plan, json } => tools::check(&plan.load(&front)?, json),
+        Command::Init { example, dir, list } => tools::init(&example, &dir, list),
+        Command::Firmware { port } => tools::firmware(port, &front),
+        Command::Ports => tools::ports(),
+        Command::Schema => terminal::print_json(&plan::schema()).map(|()| 0),
+        Command::Completions { shell } => tools::completions(shell),
+        Command::Query { dir, sql, format } => review::query(&dir, &sql, format),
+        Command::Report { dir, outputs } => review::report(&dir, &outputs, &front),
+        Command::Verify { dir, rerun, trust, json } => {
+            review::verify(&dir, rerun.then_some(trust.allow_code), json, &front)
+        }
+        Command::Replay { dir, run, csv, trust } => review::replay(&dir, run, csv.as_deref(), trust.allow_code, &front),
+        Command::Diff { before, after, json } => review::diff(&before, &after, json),
+        Command::Worker => {
+            campaign::serve_runs(&front.options).map(|()| 0).map_err(|error| Error::Bench(error.to_string()))
+        }
+    }
+}
+
+impl args::PlanArgs {
+    fn load(&self, front: &Front) -> Result<plan::Plan> {
+        Ok(plan::Plan::load(
+            &self.plan,
+            &plan::Options { device: self.device.clone(), set: self.set.clone(), ..front.options.clone() },
+        )?)
+    }
+}

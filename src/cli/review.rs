@@ -1,0 +1,140 @@
+//! The commands that read evidence.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use super::Front;
+use super::args::{Format, Outputs};
+use super::outputs::{Writer, keep_out_of_evidence};
+use super::terminal::{self, BOLD, DIM, PLAIN, paint, style_of};
+use crate::evidence::{self, Change, Evidence, Verification};
+use crate::judge::Verdict;
+use crate::report::{self, count, figure};
+use crate::{Error, Result, campaign};
+
+/// A table on the terminal has no more rows than this.
+const MOST_ROWS: u32 = 1000;
+
+pub fn query(dir: &Path, sql: &str, format: Format) -> Result<u8> {
+    let evidence = Evidence::open(dir)?;
+    if evidence.manifest.is_none() {
+        terminal::remark(
+            "This evidence is unsealed: its campaign did not finish, and the tables hold only the parts that did.",
+        );
+    }
+    let frame = evidence.query(sql, matches!(format, Format::Table).then_some(MOST_ROWS + 1))?;
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    match format {
+        Format::Csv => terminal::written(frame.write_csv(&mut stdout))?,
+        Format::Json => terminal::written(frame.write_json(&mut stdout).and_then(|()| stdout.flush()))?,
+        Format::Table => {
+            let cells =
+                |row| frame.text_row(row).into_iter().map(|(text, is_number)| (text, PLAIN, is_number)).collect();
+            let mut rows: Vec<Vec<_>> = (0..frame.rows().min(MOST_ROWS as usize)).map(cells).collect();
+            let is_numeric = |column: usize| rows.iter().all(|row| row[column].2);
+            let heading = frame
+                .names()
+                .into_iter()
+                .enumerate()
+                .map(|(column, name)| (name.to_owned(), BOLD, is_numeric(column)))
+                .collect();
+            rows.insert(0, heading);
+            terminal::print(&(terminal::table(&rows).join("\n") + "\n"))?;
+            if frame.rows() > MOST_ROWS as usize {
+                terminal::remark(&format!("These are the first {MOST_ROWS} rows; --format csv gives them all."));
+            }
+        }
+    }
+    Ok(0)
+}
+
+pub fn report(dir: &Path, outputs: &Outputs, front: &Front) -> Result<u8> {
+    Writer::new(outputs, None, false, front)?.finish(&Evidence::open_intact(dir)?, None).map(|()| 0)
+}
+
+/// With `rerun`, whether code in the evidence may run.
+pub fn verify(dir: &Path, rerun: Option<bool>, json: bool, front: &Front) -> Result<u8> {
+    let mut found = match Evidence::open(dir) {
+        Err(damage @ Error::Damaged { .. }) => Verification {
+            intact: false,
+            sealed: dir.join(evidence::MANIFEST).exists(),
+            verdict: None,
+            files: 0,
+            findings: vec![format!("changed: {damage}")],
+        },
+        opened => opened?.verify()?,
+    };
+    if let Some(allow_code) = rerun.filter(|_| found.intact) {
+        found.findings = campaign::rerun(&Evidence::open(dir)?, &front.settings, allow_code)?;
+        found.intact = found.findings.is_empty();
+        found.verdict = found.verdict.filter(|_| found.intact);
+    }
+    let conclusion = match found.verdict {
+        Some(verdict) => {
+            let again = if rerun.is_some() { ", and every run repeats bit for bit" } else { "" };
+            let (files, verdict) = (count(found.files as u64, "file"), paint(style_of(verdict), verdict.name()));
+            format!("{}: {files} are as sealed, the tables give the verdict {verdict}{again}\n", paint(BOLD, "Intact"))
+        }
+        None => {
+            paint(style_of(Verdict::Fail), if found.sealed { "Not intact" } else { "Unsealed" })
+                + ": do not rely on this evidence\n"
+        }
+    };
+    let findings: String = found.findings.iter().take(50).map(|finding| paint(PLAIN, finding) + "\n").collect();
+    if json { terminal::print_json(&found) } else { terminal::print(&(findings + &conclusion)) }
+        .map(|()| u8::from(!found.intact))
+}
+
+pub fn replay(dir: &Path, run: u64, csv: Option<&Path>, allow_code: bool, front: &Front) -> Result<u8> {
+    csv.into_iter().try_for_each(keep_out_of_evidence)?;
+    let evidence = Evidence::open(dir)?;
+    let trace = campaign::replay(&evidence, run, &front.settings, allow_code)?;
+    let Some(path) = csv else {
+        return terminal::written(report::write_trace(&mut io::stdout().lock(), evidence.outline(), &trace)).map(|()| 0);
+    };
+    let file = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create(path));
+    file.and_then(|mut file| report::write_trace(&mut file, evidence.outline(), &trace))
+        .map_err(Error::io("write", path))?;
+    terminal::remark(&format!("Wrote {} of run {run} to {}", count(trace.times.len() as u64, "row"), path.display()));
+    Ok(0)
+}
+
+pub fn diff(before: &Path, after: &Path, json: bool) -> Result<u8> {
+    let diff = evidence::diff(&Evidence::open(before)?, &Evidence::open(after)?)?;
+    if json {
+        return terminal::print_json(&diff).map(|()| diff.regression.into());
+    }
+    let mut lines = Vec::new();
+    for (heading, changes) in
+        [("Plan", &diff.plan), ("Inputs", &diff.inputs)].into_iter().filter(|section| !section.1.is_empty())
+    {
+        let side = |value: &Option<String>| value.as_deref().unwrap_or("(none)").chars().take(80).collect::<String>();
+        let line = |Change { what, before, after }: &Change| {
+            paint(PLAIN, &format!("  {what}: {} -> {}", side(before), side(after)))
+        };
+        lines.extend([paint(BOLD, heading)].into_iter().chain(changes.iter().take(100).map(line)));
+        lines.extend(
+            (changes.len() > 100).then(|| format!("  and {} more; --json lists them all", changes.len() - 100)),
+        );
+        lines.push(String::new());
+    }
+    let heading = ["requirement", "before", "margin", "after", "margin", ""]
+        .map(|text| (text.to_owned(), DIM, text == "margin"))
+        .to_vec();
+    let row = |change: &evidence::RequirementChange| {
+        let sides = [&change.before, &change.after].into_iter().flat_map(|side| match side {
+            Some(side) => [
+                (side.verdict.name().into(), style_of(side.verdict), false),
+                (side.margin.map_or("-".into(), figure), PLAIN, true),
+            ],
+            None => [("-".into(), PLAIN, false), (String::new(), PLAIN, true)],
+        });
+        let why = (change.regression.as_ref().map_or(String::new(), |why| format!("regression: {why}")), PLAIN, false);
+        [(change.id.clone(), BOLD, false)].into_iter().chain(sides).chain([why]).collect()
+    };
+    lines.extend(terminal::table(&[heading].into_iter().chain(diff.requirements.iter().map(row)).collect::<Vec<_>>()));
+    let conclusion =
+        if diff.regression { paint(style_of(Verdict::Fail), "Regression") } else { paint(BOLD, "No regression") };
+    lines.push(format!("\n{conclusion}: {} -> {}\n", diff.before, diff.after));
+    terminal::print(&lines.join("\n")).map(|()| diff.regression.into())
+}

@@ -1,0 +1,175 @@
+//! What changed from one campaign to another, and whether that is for the worse.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{Counts, Evidence, RequirementSummary};
+use crate::judge::Verdict;
+use crate::{Error, Result};
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Diff {
+    pub before: Verdict,
+    pub after: Verdict,
+    /// Whether anything that was shown before is no longer shown.
+    pub regression: bool,
+    /// Values of the plan as run, by their path.
+    pub plan: Vec<Change>,
+    /// Input files by their hashes, and devices by their identities.
+    pub inputs: Vec<Change>,
+    pub requirements: Vec<RequirementChange>,
+}
+
+/// A side is null where the thing is absent.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Change {
+    pub what: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct RequirementChange {
+    pub id: String,
+    pub before: Option<Standing>,
+    pub after: Option<Standing>,
+    /// Why this is a regression, if it is.
+    pub regression: Option<String>,
+}
+
+#[derive(Debug, PartialEq, Serialize, ToSchema)]
+pub struct Standing {
+    pub verdict: Verdict,
+    /// The worst run's.
+    pub margin: Option<f64>,
+    pub checks: Counts,
+}
+
+/// A document's values by their paths. Items of a list go by their `id` or `name`, so that order does not matter.
+fn flatten(value: &Value, path: &str, values: &mut BTreeMap<String, String>) {
+    let below = |step: &str| if path.is_empty() { step.to_owned() } else { format!("{path}.{step}") };
+    let name = |item: &Value| item.get("id").or(item.get("name")).and_then(Value::as_str).map(str::to_owned);
+    match value {
+        Value::Object(fields) => fields.iter().for_each(|(key, value)| flatten(value, &below(key), values)),
+        Value::Array(items) if !items.is_empty() && items.iter().all(|item| name(item).is_some()) => {
+            items.iter().for_each(|item| flatten(item, &below(&name(item).unwrap_or_default()), values));
+        }
+        Value::String(text) => _ = values.insert(path.to_owned(), text.clone()),
+        other => _ = values.insert(path.to_owned(), other.to_string()),
+    }
+}
+
+fn changes(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) -> Vec<Change> {
+    let changed =
+        before.keys().chain(after.keys()).filter(|&what| before.get(what) != after.get(what)).collect::<BTreeSet<_>>();
+    changed
+        .into_iter()
+        .map(|what| Change { what: what.clone(), before: before.get(what).cloned(), after: after.get(what).cloned() })
+        .collect()
+}
+
+/// One side of a comparison.
+struct Side<'a> {
+    evidence: &'a Evidence,
+    verdict: Verdict,
+    requirements: &'a [RequirementSummary],
+    plan: BTreeMap<String, String>,
+    inputs: BTreeMap<String, String>,
+}
+
+impl<'a> Side<'a> {
+    fn new(evidence: &'a Evidence) -> Result<Self> {
+        let manifest = evidence.require_intact(|name| !name.ends_with(".parquet"))?;
+        if evidence.campaign.shard.is_some() {
+            return Err(Error::Usage(format!(
+                "{} is one shard; `xiloop merge` the shards, and compare that",
+                evidence.path.display()
+            )));
+        }
+        let mut plan = BTreeMap::new();
+        flatten(&crate::plan::document_of(evidence.plan_source()?)?, "", &mut plan);
+        let files = manifest
+            .files
+            .iter()
+            .filter(|file| file.0.starts_with("inputs/"))
+            .map(|(name, hash)| (name.clone(), hash.chars().take(12).collect()));
+        let devices = manifest.devices.iter().map(|device| (device.link.clone(), device.identity.clone()));
+        let inputs = files.chain(devices).chain([("XiLoop".into(), evidence.campaign.tool_version.clone())]).collect();
+        Ok(Self {
+            evidence,
+            verdict: manifest.summary.verdict,
+            requirements: &manifest.summary.requirements,
+            plan,
+            inputs,
+        })
+    }
+
+    /// A requirement's summary, and the scenarios that it covers.
+    fn find(&self, id: &str) -> Option<(&RequirementSummary, Vec<&str>)> {
+        let (outline, place) =
+            (self.evidence.outline(), self.requirements.iter().position(|requirement| requirement.id == id)?);
+        let names = outline.scenarios.iter().map(|scenario| scenario.name.as_str());
+        Some((&self.requirements[place], names.filter(|name| outline.requirements[place].covers(name)).collect()))
+    }
+}
+
+fn regression(
+    before: Option<&(&RequirementSummary, Vec<&str>)>,
+    after: Option<&(&RequirementSummary, Vec<&str>)>,
+) -> Option<String> {
+    let Some((after, covered)) = after else { return Some("it is no longer checked".into()) };
+    let Some((before, was_covered)) = before else {
+        return (after.verdict != Verdict::Pass).then(|| format!("it is new, and {}", after.verdict));
+    };
+    let was: HashMap<&str, Verdict> =
+        before.scenarios.iter().map(|each| (each.worst.scenario.as_str(), each.verdict)).collect();
+    let covered: HashSet<&str> = covered.iter().copied().collect();
+    let share = |counts: Counts| counts.passed as f64 / counts.total as f64;
+    if let Some(worse) = after
+        .scenarios
+        .iter()
+        .find(|each| each.verdict > was.get(each.worst.scenario.as_str()).copied().unwrap_or(Verdict::Pass))
+    {
+        Some(format!("it is now {} in scenario `{}`", worse.verdict, worse.worst.scenario))
+    } else if let Some(lost) = was_covered.iter().find(|name| !covered.contains(*name)) {
+        Some(format!("it is no longer checked in scenario `{lost}`"))
+    } else {
+        (after.verdict != Verdict::Pass && share(after.checks) < share(before.checks))
+            .then(|| "fewer of its runs pass".into())
+    }
+}
+
+pub fn diff(before: &Evidence, after: &Evidence) -> Result<Diff> {
+    let (before, after) = (Side::new(before)?, Side::new(after)?);
+    let ids = after
+        .requirements
+        .iter()
+        .chain(before.requirements.iter().filter(|old| after.find(&old.id).is_none()))
+        .map(|requirement| &requirement.id);
+    let compare = |id: &String| {
+        let (old, new) = (before.find(id), after.find(id));
+        let standing = |(summary, _): &(&RequirementSummary, _)| Standing {
+            verdict: summary.verdict,
+            margin: summary.worst.as_ref().and_then(|worst| worst.margin),
+            checks: summary.checks,
+        };
+        RequirementChange {
+            id: id.clone(),
+            before: old.as_ref().map(standing),
+            after: new.as_ref().map(standing),
+            regression: regression(old.as_ref(), new.as_ref()),
+        }
+    };
+    let requirements: Vec<RequirementChange> = ids.map(compare).collect();
+    Ok(Diff {
+        before: before.verdict,
+        after: after.verdict,
+        regression: after.verdict > before.verdict || requirements.iter().any(|change| change.regression.is_some()),
+        plan: changes(&before.plan, &after.plan),
+        inputs: changes(&before.inputs, &after.inputs),
+        requirements,
+    })
+}

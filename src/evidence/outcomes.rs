@@ -1,0 +1,274 @@
+//! The rows of `runs` and `checks` for a range of runs.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::{Folder, Outline, Part, Staged};
+use crate::device::Observations;
+use crate::judge::{Check, Verdict};
+use crate::sim::Status;
+use crate::table::{self, Encoding, Filter, Frame, ParquetWriter, Texts, Values};
+use crate::{Error, Result};
+
+pub const STATUSES: [&str; 4] = ["ok", "diverged", "error", "not_run"];
+const KINDS: [&str; 4] = ["nominal", "corner", "sample", "search"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Kind {
+    #[default]
+    Nominal,
+    Corner,
+    Sample,
+    Search,
+}
+
+/// Where a run stands in its campaign.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Place {
+    pub design: u64,
+    pub unit: u64,
+    pub kind: Kind,
+}
+
+/// A row of `runs`, and its rows of `checks`.
+type RunRows = (usize, std::ops::Range<usize>);
+
+#[derive(Default)]
+pub struct Checks {
+    pub run: Vec<i64>,
+    /// Places among the plan's requirements.
+    pub requirement: Vec<i32>,
+    pub verdict: Vec<i32>,
+    pub measured: Vec<f64>,
+    pub margin: Vec<f64>,
+    pub t: Vec<f64>,
+    pub note: Texts,
+}
+
+/// Texts that come from a known list are held as places in it, with -1 for null. A NaN is null too.
+#[derive(Default)]
+pub struct Outcomes {
+    pub run: Vec<i64>,
+    pub scenario: Vec<i32>,
+    pub design: Vec<i64>,
+    pub unit: Vec<i64>,
+    pub kind: Vec<i32>,
+    pub status: Vec<i32>,
+    pub verdict: Vec<i32>,
+    pub note: Texts,
+    /// The columns of [`Outline::value_columns`].
+    pub values: Vec<Vec<f64>>,
+    /// Run after run, in the order of the requirements.
+    pub checks: Checks,
+    pub seen: Observations,
+}
+
+impl Outcomes {
+    pub fn new(outline: &Outline) -> Self {
+        Self { values: outline.value_columns().map(|_| Vec::new()).collect(), ..Self::default() }
+    }
+
+    /// Makes room for so many more runs, each with so many checks.
+    pub fn reserve(&mut self, runs: usize, checks_each: usize) {
+        let Checks { run, requirement, verdict, measured, margin, t, note } = &mut self.checks;
+        [&mut self.run, &mut self.design, &mut self.unit].into_iter().for_each(|column| column.reserve(runs));
+        self.values.iter_mut().for_each(|column| column.reserve(runs));
+        run.reserve(runs * checks_each);
+        [requirement, verdict, &mut note.keys].into_iter().for_each(|column| column.reserve(runs * checks_each));
+        [measured, margin, t].into_iter().for_each(|column| column.reserve(runs * checks_each));
+    }
+
+    /// Adds a run, less its values. Its checks follow.
+    #[inline]
+    pub fn push_run(&mut self, run: u64, scenario: usize, place: Place, status: &Status) {
+        let (key, verdict, note) = match status {
+            Status::Ok | Status::Untraced => (0, -1, None),
+            Status::Diverged { row } => {
+                (1, Verdict::Fail as i32, Some(format!("a signal stopped being finite at tick {row}")))
+            }
+            Status::Error { message, .. } => (2, Verdict::Error as i32, Some(message.clone())),
+            Status::NotRun { message } => (3, Verdict::Error as i32, Some(message.clone())),
+        };
+        self.run.push(run as i64);
+        self.scenario.push(scenario as i32);
+        self.design.push(place.design as i64);
+        self.unit.push(place.unit as i64);
+        self.kind.push(place.kind as i32);
+        self.status.push(key);
+        self.verdict.push(verdict);
+        self.note.push(note.map(Cow::Owned));
+    }
+
+    /// Adds a check of the latest run.
+    #[inline]
+    pub fn push_check(&mut self, requirement: usize, check: Check) {
+        let (latest, checks) = (self.run.len() - 1, &mut self.checks);
+        self.verdict[latest] = self.verdict[latest].max(check.verdict as i32);
+        checks.run.push(self.run[latest]);
+        checks.requirement.push(requirement as i32);
+        checks.verdict.push(check.verdict as i32);
+        checks.measured.push(check.measured);
+        checks.margin.push(check.margin);
+        checks.t.push(check.t);
+        checks.note.push(check.note);
+    }
+
+    /// Makes the first run, which was not started, the one that tells why none could be.
+    pub fn blame_first(&mut self, why: &str) {
+        self.status[0] = 2;
+        let checks = self.rows().next().map_or(0, |first| first.1.end);
+        for (notes, count) in [(&mut self.note, 1), (&mut self.checks.note, checks)] {
+            notes.keys[..count].fill(notes.values.len() as i32);
+            notes.values.push(why.to_owned().into());
+        }
+    }
+
+    /// The check in a row of `checks`.
+    pub fn check(&self, row: usize) -> Check {
+        let Checks { verdict, measured, margin, t, note, .. } = &self.checks;
+        let note = usize::try_from(note.keys[row]).ok().map(|key| note.values[key].clone());
+        Check {
+            verdict: Verdict::OF_CHECKS[verdict[row] as usize],
+            measured: measured[row],
+            margin: margin[row],
+            t: t[row],
+            note,
+        }
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = RunRows> {
+        let mut end = 0;
+        self.run.iter().enumerate().map(move |(row, run)| {
+            let start = end;
+            end += self.checks.run[start..].iter().take_while(|checked| *checked == run).count();
+            (row, start..end)
+        })
+    }
+
+    /// Writes a part's `checks` and then its `runs`, whose presence marks the part as whole.
+    pub fn write(self, folder: &Folder, part: Part) -> Result<[Staged; 2]> {
+        use Encoding::{Counter, Measured, Repeating, Text};
+        let outline = &folder.campaign.outline;
+        let among = |keys, values: &mut dyn Iterator<Item = Cow<'static, str>>| {
+            Values::Texts(Texts { keys, values: values.collect() })
+        };
+        let fixed = |keys, names: [&'static str; 4]| among(keys, &mut names.into_iter().map(Cow::Borrowed));
+        let (verdicts, checks) = (Verdict::OF_CHECKS.map(Verdict::name), self.checks);
+        let checks = vec![
+            ("run", Counter, Values::Integers(checks.run)),
+            (
+                "requirement",
+                Text,
+                among(checks.requirement, &mut outline.requirements.iter().map(|each| each.id.clone().into())),
+            ),
+            ("verdict", Text, fixed(checks.verdict, verdicts)),
+            ("measured", Measured, Values::Floats(checks.measured)),
+            ("margin", Measured, Values::Floats(checks.margin)),
+            ("t", Measured, Values::Floats(checks.t)),
+            ("note", Text, Values::Texts(checks.note)),
+        ];
+        let mut runs = vec![
+            ("run", Counter, Values::Integers(self.run)),
+            (
+                "scenario",
+                Text,
+                among(self.scenario, &mut outline.scenarios.iter().map(|each| each.name.clone().into())),
+            ),
+            ("design", Counter, Values::Integers(self.design)),
+            ("unit", Counter, Values::Integers(self.unit)),
+            ("kind", Text, fixed(self.kind, KINDS)),
+            ("status", Text, fixed(self.status, STATUSES)),
+            ("verdict", Text, fixed(self.verdict, verdicts)),
+        ];
+        for (place, (name, values)) in outline.value_columns().zip(self.values).enumerate() {
+            let on_grid = outline.paths.get(place).is_some_and(|path| !path.tolerance);
+            runs.push((name, if on_grid { Repeating } else { Measured }, Values::Floats(values)));
+        }
+        runs.push(("note", Text, Values::Texts(self.note)));
+        let write = |table: &str, columns: Vec<(&str, Encoding, Values)>, note| {
+            let file = folder.stage(&part.file(table))?;
+            let (path, names) =
+                (file.path.clone(), columns.iter().map(|column| (column.0.to_owned(), column.1)).collect::<Vec<_>>());
+            let write = |mut writer: ParquetWriter<Staged>| {
+                writer.write(columns.into_iter().map(|column| column.2).collect()).and_then(|()| writer.finish(note))
+            };
+            ParquetWriter::new(file, &names).and_then(write).map_err(Error::io("write", &path))
+        };
+        let noted = !self.seen.identities.is_empty() || self.seen.jitter.percentiles().is_some();
+        Ok([
+            write("checks", checks, None)?,
+            write("runs", runs, serde_json::to_string(&self.seen).ok().filter(|_| noted))?,
+        ])
+    }
+
+    /// Reads a part back, or those of its runs that pass a filter.
+    pub fn read(folder: &Path, outline: &Outline, part: Part, filter: Filter) -> Result<Self> {
+        let places = |frame: &Frame, column: &str, names: &mut dyn Iterator<Item = &str>| {
+            let (texts, names): (_, HashMap<&str, i32>) = (frame.texts(column)?, names.zip(0..).collect());
+            let place = |text: &Cow<str>| {
+                names.get(&**text).copied().ok_or(format!("`{column}` has the unknown value `{text}`"))
+            };
+            let known: Vec<i32> = texts.values.iter().map(place).collect::<Result<_, _>>()?;
+            let nullable = column == "verdict" && frame.names().contains(&"status");
+            let place = |&key: &i32| {
+                known.get(key as usize).copied().or(nullable.then_some(-1)).ok_or(format!("`{column}` has a null"))
+            };
+            texts.keys.iter().map(place).collect::<Result<Vec<i32>, String>>()
+        };
+        let verdicts = || Verdict::OF_CHECKS.into_iter().map(Verdict::name);
+        let [runs, checks] = ["runs", "checks"].map(|table| folder.join(part.file(table)));
+        let read_checks = |frame: Frame| {
+            Ok(Checks {
+                run: frame.integers("run")?,
+                requirement: places(
+                    &frame,
+                    "requirement",
+                    &mut outline.requirements.iter().map(|each| each.id.as_str()),
+                )?,
+                verdict: places(&frame, "verdict", &mut verdicts())?,
+                measured: frame.floats("measured")?,
+                margin: frame.floats("margin")?,
+                t: frame.floats("t")?,
+                note: frame.texts("note")?,
+            })
+        };
+        let checks = table::scan(std::slice::from_ref(&checks), &[], filter)
+            .and_then(read_checks)
+            .map_err(Error::damaged(&checks))?;
+        let read_runs = |frame: Frame| {
+            let note = table::read_note(&runs).map_err(|error| error.to_string())?;
+            Ok(Self {
+                run: frame.integers("run")?,
+                scenario: places(&frame, "scenario", &mut outline.scenarios.iter().map(|each| each.name.as_str()))?,
+                design: frame.integers("design")?,
+                unit: frame.integers("unit")?,
+                kind: places(&frame, "kind", &mut KINDS.into_iter())?,
+                status: places(&frame, "status", &mut STATUSES.into_iter())?,
+                verdict: places(&frame, "verdict", &mut verdicts())?,
+                note: frame.texts("note")?,
+                values: outline.value_columns().map(|name| frame.floats(name)).collect::<Result<_, _>>()?,
+                checks,
+                seen: note
+                    .map_or(Ok(Observations::default()), |note| serde_json::from_str(&note))
+                    .map_err(|error| error.to_string())?,
+            })
+        };
+        table::scan(std::slice::from_ref(&runs), &[], filter).and_then(read_runs).map_err(Error::damaged(&runs))
+    }
+
+    /// The first run that is not the same, bit for bit, in another set of the same runs.
+    pub fn first_difference(&self, other: &Self) -> Option<u64> {
+        let same = |a: f64, b: f64| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan();
+        let same_check = |(a, b): (usize, usize)| {
+            let (a, b) = (self.check(a), other.check(b));
+            a.verdict == b.verdict && same(a.measured, b.measured) && same(a.margin, b.margin) && same(a.t, b.t)
+        };
+        let differs = |((row, ours), (_, theirs)): &(RunRows, RunRows)| {
+            (self.run[*row], self.status[*row], ours.len()) != (other.run[*row], other.status[*row], theirs.len())
+                || !self.values.iter().zip(&other.values).all(|(a, b)| same(a[*row], b[*row]))
+                || !ours.clone().zip(theirs.clone()).all(same_check)
+        };
+        self.rows().zip(other.rows()).find(differs).map(|((row, _), _)| self.run[row] as u64)
+    }
+}

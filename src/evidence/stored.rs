@@ -1,0 +1,323 @@
+//! Evidence opened for reading. Nothing here runs any code that it holds.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::{CAMPAIGN, CampaignFile, FORMAT, KEPT, MANIFEST, Manifest, Outcomes, Outline, PLAN, TABLES};
+use crate::plan::{self, Plan, Source};
+use crate::sim::{Status, Trace};
+use crate::table::{self, Filter, Frame};
+use crate::{Error, Result};
+
+/// A range of runs that has a file of its own in each table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Part {
+    pub start: u64,
+    pub end: u64,
+}
+
+impl Part {
+    /// Its file's path in the folder.
+    pub fn file(self, table: &str) -> String {
+        format!("{table}/{:09}-{:09}.parquet", self.start, self.end)
+    }
+
+    pub(super) fn of(file: &Path) -> Option<Self> {
+        let (start, end) = file.file_name()?.to_str()?.strip_suffix(".parquet")?.split_once('-')?;
+        Some(Self { start: start.parse().ok()?, end: end.parse().ok()? })
+    }
+
+    pub fn runs(self) -> Range<u64> {
+        self.start..self.end
+    }
+}
+
+#[derive(Clone)]
+pub struct Evidence {
+    pub path: PathBuf,
+    pub campaign: CampaignFile,
+    /// `None` until it is sealed.
+    pub manifest: Option<Manifest>,
+}
+
+impl Evidence {
+    pub fn open(path: &Path) -> Result<Self> {
+        let [first, last] = [CAMPAIGN, MANIFEST].map(|name| path.join(name));
+        if !first.exists() && !last.exists() {
+            return Err(Error::Usage(format!("{} is not a folder of evidence: it has no {CAMPAIGN}", path.display())));
+        }
+        #[derive(serde::Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let text =
+            fs::read(&first).map_err(|error| Error::damaged(&first)(format!("missing or unreadable: {error}")))?;
+        if let Ok(Version { format: format @ (0 | 2..) }) = serde_json::from_slice(&text) {
+            return Err(Error::damaged(&first)(format!(
+                "its format is {format}, and this version reads format {FORMAT}; upgrade XiLoop"
+            )));
+        }
+        let campaign: CampaignFile = serde_json::from_slice(&text).map_err(Error::damaged(&first))?;
+        let read_manifest = || {
+            serde_json::from_slice(&fs::read(&last).map_err(Error::io("read", &last))?).map_err(Error::damaged(&last))
+        };
+        let manifest: Option<Manifest> = last.exists().then(read_manifest).transpose()?;
+        let outline = &campaign.outline;
+        let size = outline
+            .corners
+            .checked_add(outline.samples)
+            .and_then(|units| units.checked_add(1)?.checked_mul(outline.designs));
+        if size.and_then(|size| size.checked_mul(outline.scenarios.len() as u64)) != Some(outline.runs)
+            || !(1..=plan::MAX_RUNS).contains(&outline.runs)
+            || outline.paths.iter().try_fold(1, |designs: u64, path| designs.checked_mul(path.steps.max(1)))
+                != Some(outline.designs)
+        {
+            return Err(Error::damaged(&first)("its counts of runs do not add up"));
+        }
+        let same_ids = |manifest: &Manifest| {
+            manifest
+                .summary
+                .requirements
+                .iter()
+                .map(|each| &each.id)
+                .eq(outline.requirements.iter().map(|each| &each.id))
+        };
+        if !manifest.as_ref().is_none_or(same_ids) {
+            return Err(Error::damaged(&last)(format!("its requirements are not those of {CAMPAIGN}")));
+        }
+        Ok(Self { path: path.to_owned(), campaign, manifest })
+    }
+
+    /// Opens evidence that is sealed and whose files have not changed since.
+    pub fn open_intact(path: &Path) -> Result<Self> {
+        let evidence = Self::open(path)?;
+        evidence.require_intact(|_| true)?;
+        Ok(evidence)
+    }
+
+    pub fn outline(&self) -> &Outline {
+        &self.campaign.outline
+    }
+
+    pub fn sealed(&self) -> Result<&Manifest> {
+        let why = "unsealed: its campaign did not finish, so it has no verdict; finish it with `xiloop run PLAN --out FOLDER --resume`";
+        self.manifest.as_ref().ok_or_else(|| Error::damaged(&self.path)(why))
+    }
+
+    /// The plan as it was run, read with these options.
+    pub fn plan(&self, options: &plan::Options) -> Result<Plan> {
+        Ok(Plan::read(self.plan_source()?, options)?)
+    }
+
+    pub fn plan_source(&self) -> Result<Source> {
+        Ok(Source::load_up_to(&self.path.join(PLAN), 16 * plan::MAX_BYTES)?)
+    }
+
+    /// The whole parts, in order.
+    pub fn parts(&self) -> Result<Vec<Part>> {
+        let folder = self.path.join("runs");
+        let mut parts = Vec::new();
+        for entry in folder
+            .exists()
+            .then(|| fs::read_dir(&folder))
+            .transpose()
+            .map_err(Error::io("list", &folder))?
+            .into_iter()
+            .flatten()
+        {
+            parts.extend(Part::of(&entry.map_err(Error::io("list", &folder))?.path()));
+        }
+        parts.sort();
+        Ok(parts)
+    }
+
+    /// The files of a table.
+    pub fn files(&self, table: &str) -> Result<Vec<PathBuf>> {
+        let names =
+            self.parts()?.into_iter().map(|part| part.file(table)).chain((table == "telemetry").then(|| KEPT.into()));
+        Ok(names.map(|name| self.path.join(name)).filter(|file| file.exists()).collect())
+    }
+
+    /// Runs SQL over `runs`, `checks` and `telemetry`.
+    pub fn query(&self, sql: &str, limit: Option<u32>) -> Result<Frame> {
+        let in_tables = |name: &&String| {
+            TABLES.iter().any(|table| name.strip_prefix(table).is_some_and(|rest| rest.starts_with('/')))
+        };
+        if let Some(lost) = self
+            .manifest
+            .iter()
+            .flat_map(|manifest| manifest.files.keys())
+            .filter(in_tables)
+            .find(|name| !self.path.join(name).exists())
+        {
+            return Err(Error::damaged(&self.path)(format!("{lost} is missing, so an answer would be incomplete")));
+        }
+        let tables: Vec<_> = TABLES.into_iter().map(|table| Ok((table, self.files(table)?))).collect::<Result<_>>()?;
+        table::query(&tables, sql, limit).map_err(|why| {
+            Error::Usage(format!("the query failed: {why}\nThe tables are `runs`, `checks` and `telemetry`."))
+        })
+    }
+
+    /// The place of a run's scenario.
+    pub fn scenario_of(&self, run: u64) -> Result<usize> {
+        match run < self.outline().runs {
+            true => Ok((run / self.outline().runs_per_scenario()) as usize),
+            false => Ok(self.outcome(run)?.scenario[0] as usize),
+        }
+    }
+
+    /// The rows of `runs` and `checks` for one run.
+    pub fn outcome(&self, run: u64) -> Result<Outcomes> {
+        let parts = self.parts()?;
+        let Some(&part) = parts.iter().find(|part| part.runs().contains(&run)) else {
+            let (first, last) =
+                (parts.first().map_or(0, |part| part.start), parts.last().map_or(0, |part| part.end.saturating_sub(1)));
+            return Err(Error::Usage(format!(
+                "there is no run {run} in {}; its runs are from {first} to {last}",
+                self.path.display()
+            )));
+        };
+        let outcome = Outcomes::read(&self.path, self.outline(), part, Filter::Runs(run, run))?;
+        if outcome.run.len() == 1 {
+            Ok(outcome)
+        } else {
+            Err(Error::damaged(&self.path.join(part.file("runs")))(format!("it lacks run {run}")))
+        }
+    }
+}
+
+/// A run's telemetry. The signals are those of [`Outline::signals`], NaN where its scenario lacks one.
+#[derive(Clone, Default)]
+pub struct StoredRun {
+    pub times: Vec<f64>,
+    pub trace: Trace,
+}
+
+impl StoredRun {
+    /// A signal's values, if this run has it. A log's signals go by their folded names.
+    pub fn signal(&self, outline: &Outline, name: &str) -> Option<&[f64]> {
+        let place = |name: &str| outline.signals.iter().position(|signal| signal == name);
+        let values = self.trace.signals.get(place(name).or_else(|| place(&table::fold_name(name)))?)?;
+        values.iter().any(|value| !value.is_nan()).then_some(values)
+    }
+
+    /// Adds rows, given the values of each of `signals` that the run has.
+    pub fn extend<'v>(&mut self, signals: &[String], times: &[f64], values: impl Fn(&str) -> Option<&'v [f64]>) {
+        self.times.extend(times);
+        self.trace.signals.resize(signals.len(), Vec::new());
+        for (column, name) in self.trace.signals.iter_mut().zip(signals) {
+            column.extend(values(name).unwrap_or_default());
+            column.resize(self.times.len(), f64::NAN);
+        }
+    }
+}
+
+/// Reads stored traces, several runs ahead.
+pub struct StoredRuns<'a> {
+    evidence: &'a Evidence,
+    parts: Vec<Part>,
+    /// How many runs one read takes.
+    ahead: u64,
+    loaded: Range<u64>,
+    runs: Vec<i64>,
+    /// `t`, then each signal.
+    columns: Vec<Vec<f64>>,
+    statuses: Option<(Part, Outcomes)>,
+}
+
+impl<'a> StoredRuns<'a> {
+    /// A reader for runs that will be asked for in order, or else one here and one there.
+    pub fn new(evidence: &'a Evidence, in_order: bool) -> Result<Self> {
+        let outline = evidence.outline();
+        let values = outline
+            .scenarios
+            .iter()
+            .map(|scenario| scenario.rows)
+            .max()
+            .unwrap_or(1)
+            .saturating_mul(outline.signals.len() as u64 + 2);
+        let ahead = ((if in_order { 1 << 22 } else { 1 << 16 }) / values.max(1)).max(1);
+        Ok(Self {
+            evidence,
+            parts: evidence.parts()?,
+            ahead,
+            loaded: 0..0,
+            runs: Vec::new(),
+            columns: Vec::new(),
+            statuses: None,
+        })
+    }
+
+    fn part(&self, run: u64) -> Option<Part> {
+        self.parts.get(self.parts.partition_point(|part| part.end <= run)).copied().filter(|part| part.start <= run)
+    }
+
+    /// A run's rows, if any were kept.
+    pub fn get(&mut self, run: u64) -> Result<Option<StoredRun>> {
+        let Some(part) = self.part(run) else { return Ok(None) };
+        if !self.loaded.contains(&run) {
+            let own = self.evidence.path.join(part.file("telemetry"));
+            let (file, loaded) = match own.exists() {
+                true => (own, run..part.end.min(run + self.ahead)),
+                false if self.evidence.path.join(KEPT).exists() => {
+                    (self.evidence.path.join(KEPT), run..run + self.ahead)
+                }
+                false => return Ok(None),
+            };
+            let names = ["t"].into_iter().chain(self.evidence.outline().signals.iter().map(String::as_str));
+            let read = |frame: Frame| {
+                Ok((frame.integers("run")?, names.map(|name| frame.floats(name)).collect::<Result<_, _>>()?))
+            };
+            let frame = table::scan(std::slice::from_ref(&file), &[], Filter::Runs(loaded.start, loaded.end - 1));
+            (self.runs, self.columns) = frame.and_then(read).map_err(Error::damaged(&file))?;
+            self.loaded = loaded;
+        }
+        let rows = self.runs.partition_point(|&stored| stored < run as i64)
+            ..self.runs.partition_point(|&stored| stored <= run as i64);
+        let mut columns = self.columns.iter().map(|column| column.get(rows.clone()).unwrap_or_default().to_vec());
+        Ok(columns
+            .next()
+            .filter(|times| !times.is_empty())
+            .map(|times| StoredRun { times, trace: Trace { first: 0, signals: columns.collect() } }))
+    }
+
+    /// How a run ended, given how many of its rows were kept.
+    pub fn status(&mut self, run: u64, rows: u64) -> Result<Status> {
+        let Some(part) = self.part(run) else { return Ok(Status::Untraced) };
+        let outcomes = match self.statuses.take().filter(|known| known.0 == part) {
+            Some((_, outcomes)) => outcomes,
+            None => Outcomes::read(&self.evidence.path, self.evidence.outline(), part, Filter::All)?,
+        };
+        let (outcomes, row) = (&self.statuses.insert((part, outcomes)).1, (run - part.start) as usize);
+        let message = || outcomes.note.get(row).unwrap_or_default().to_owned();
+        Ok(match outcomes.status.get(row) {
+            Some(0) if rows == self.evidence.outline().scenarios[outcomes.scenario[row] as usize].rows => Status::Ok,
+            Some(1) => Status::Diverged {
+                row: message().rsplit(' ').next().and_then(|tick| tick.parse().ok()).unwrap_or(rows.saturating_sub(1)),
+            },
+            Some(2) => Status::Error { row: rows, message: message() },
+            Some(3) => Status::NotRun { message: message() },
+            _ => Status::Untraced,
+        })
+    }
+
+    /// The runs whose traces were kept, in order.
+    pub fn kept(&self) -> Result<Vec<u64>> {
+        let whole = self.parts.iter().filter(|part| self.evidence.path.join(part.file("telemetry")).exists());
+        let mut runs: Vec<u64> = whole.flat_map(|part| part.runs()).collect();
+        let file = self.evidence.path.join(KEPT);
+        if file.exists() {
+            let chosen = table::query(&[("kept", vec![file.clone()])], "select distinct run from kept", None);
+            runs.extend(
+                chosen
+                    .and_then(|frame| frame.integers("run"))
+                    .map_err(Error::damaged(&file))?
+                    .into_iter()
+                    .map(|run| run as u64),
+            );
+            runs.sort_unstable();
+        }
+        Ok(runs)
+    }
+}

@@ -1,0 +1,5 @@
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    xiloop::cli::main(std::env::args_os(), xiloop::cli::Front::default()).into()
+}

@@ -1,0 +1,257 @@
+//! Chooses and draws a report's figures.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::svg::{self, Panel, Plot};
+use super::{Row, count, figure, guides, map};
+use crate::evidence::{Evidence, Limit, Outline, RequirementOutline, StoredRun, StoredRuns, Summary};
+use crate::judge::Verdict;
+use crate::{Error, Result};
+
+/// The most figures of each kind.
+const MOST_REQUIREMENTS: usize = 12;
+const MOST_SCENARIOS: usize = 4;
+const MOST_PANELS: usize = 5;
+const ENVELOPE_UNITS: u64 = 33;
+
+/// A run with more rows than this is thinned as it is read.
+const LONG_ROWS: u64 = 500_000;
+
+#[derive(Serialize)]
+pub(super) struct Figure {
+    /// `requirement`, `scenario`, `histogram` or `map`.
+    pub kind: &'static str,
+    pub title: String,
+    pub caption: String,
+    pub svg: String,
+    /// Its file's name, and the link to that file from a report.
+    pub name: String,
+    pub link: String,
+}
+
+/// How much of one run a signal spent at a limit.
+#[derive(Serialize)]
+pub(super) struct Saturation {
+    scenario: String,
+    run: u64,
+    signal: String,
+    limits: String,
+    share: String,
+}
+
+pub(super) struct Gallery<'a> {
+    evidence: &'a Evidence,
+    outline: &'a Outline,
+    stored: StoredRuns<'a>,
+    runs: HashMap<u64, Option<StoredRun>>,
+    pub figures: Vec<Figure>,
+    pub saturations: Vec<Saturation>,
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+impl<'a> Gallery<'a> {
+    pub fn new(evidence: &'a Evidence, summary: &Summary, rows: &[Row]) -> Result<Self> {
+        let (outline, stored) = (evidence.outline(), StoredRuns::new(evidence, false)?);
+        let mut gallery =
+            Self { evidence, outline, stored, runs: HashMap::new(), figures: Vec::new(), saturations: Vec::new() };
+        let mut order: Vec<usize> = (0..rows.len()).collect();
+        order.sort_by_key(|&place| rows[place].verdict == Verdict::Pass);
+        order.truncate(MOST_REQUIREMENTS);
+        for &place in &order {
+            if let Some(worst) = &summary.requirements[place].worst {
+                gallery.requirement(&outline.requirements[place], &rows[place], worst.run, worst.t)?;
+            }
+        }
+        (0..outline.scenarios.len().min(MOST_SCENARIOS)).try_for_each(|scenario| gallery.scenario(scenario))?;
+        gallery.saturations.sort_by_key(|saturation| saturation.run);
+        for (requirement, found) in
+            order.iter().map(|&place| (&outline.requirements[place], &summary.requirements[place]))
+        {
+            let Some(histogram) = &found.histogram else { continue };
+            let picked =
+                if found.spread.as_ref().is_some_and(|spread| spread.approximate) { ", picked at random" } else { "" };
+            let infinite = if histogram.infinite > 0 {
+                format!("; {} more are infinite, and not drawn", count(histogram.infinite, ""))
+            } else {
+                String::new()
+            };
+            let caption = format!("{}{picked}{infinite}.", count(histogram.counts.iter().sum(), "run"));
+            let label = match requirement.metric.as_str() {
+                "always" | "never" | "eventually" => "distance from violation",
+                "when" => "slowest reaction (s)",
+                "matches" => "largest difference",
+                metric => metric,
+            };
+            gallery.add(
+                "histogram",
+                format!("{}: {label}", requirement.id),
+                caption,
+                svg::histogram(histogram, requirement.bounds, label),
+            );
+        }
+        if outline.designs > 1 && evidence.campaign.shard.is_none() {
+            let caption = "A cell holds every scenario, unit and design with its values, and is green only if all of those runs pass.";
+            gallery.add("map", "Designs that pass".into(), caption.into(), svg::map(&map::shares(evidence, 100)?));
+        }
+        Ok(gallery)
+    }
+
+    fn add(&mut self, kind: &'static str, title: String, caption: String, svg: String) {
+        let name = format!("{kind}-{}.svg", self.figures.iter().filter(|figure| figure.kind == kind).count() + 1);
+        self.figures.push(Figure { kind, title, caption, svg, name, link: String::new() });
+    }
+
+    /// Reads a run for drawing, and notes how often it saturated.
+    fn load(&mut self, run: u64, scenario: usize) -> Result<()> {
+        if self.runs.contains_key(&run) {
+            return Ok(());
+        }
+        let scenario = &self.outline.scenarios[scenario];
+        let loaded =
+            if scenario.rows > LONG_ROWS { self.thinned(run, scenario.duration_s)? } else { self.stored.get(run)? };
+        for Limit { signal, low, high } in &scenario.limits {
+            let Some(values) = loaded.as_ref().and_then(|loaded| loaded.signal(self.outline, signal)) else { continue };
+            // A device that works in 32 bits clips at the nearest such number.
+            let (floor, ceiling) = (low + low.abs() * 1e-7, high - high.abs() * 1e-7);
+            let share = if scenario.rows > LONG_ROWS {
+                let sql = format!(
+                    "select avg(cast({0} <= {floor:e} or {0} >= {ceiling:e} as double)) as share from telemetry where run = {run}",
+                    quoted(signal)
+                );
+                self.evidence.query(&sql, None)?.floats("share").map_err(Error::Bench)?[0]
+            } else {
+                values.iter().filter(|&&value| value <= floor || value >= ceiling).count() as f64 / values.len() as f64
+            };
+            let (limits, share) =
+                (format!("{} to {}", figure(*low), figure(*high)), format!("{} %", figure(100.0 * share)));
+            self.saturations.push(Saturation {
+                scenario: scenario.name.clone(),
+                run,
+                signal: signal.clone(),
+                limits,
+                share,
+            });
+        }
+        self.runs.insert(run, loaded);
+        Ok(())
+    }
+
+    /// A long run as the least and the greatest value in each of a few hundred stretches.
+    fn thinned(&self, run: u64, duration: f64) -> Result<Option<StoredRun>> {
+        let names = || ["t"].into_iter().chain(self.outline.signals.iter().map(String::as_str)).enumerate();
+        let columns: Vec<String> =
+            names().map(|(i, name)| format!("min({0}) as low{i}, max({0}) as high{i}", quoted(name))).collect();
+        let sql = format!(
+            "select cast(t * {:e} as bigint) as stretch, {} from telemetry where run = {run} group by stretch order by stretch",
+            440.0 / duration,
+            columns.join(", ")
+        );
+        let frame = self.evidence.query(&sql, None)?;
+        let zigzag = |(i, _)| {
+            Ok(frame
+                .floats(&format!("low{i}"))?
+                .into_iter()
+                .zip(frame.floats(&format!("high{i}"))?)
+                .flat_map(<[f64; 2]>::from)
+                .collect())
+        };
+        let mut signals: Vec<Vec<f64>> = names().map(zigzag).collect::<Result<_, String>>().map_err(Error::Bench)?;
+        let times = signals.remove(0);
+        Ok((!times.is_empty()).then_some(StoredRun { times, trace: crate::sim::Trace { first: 0, signals } }))
+    }
+
+    fn requirement(
+        &mut self,
+        requirement: &RequirementOutline,
+        row: &Row,
+        run: u64,
+        broken_at: Option<f64>,
+    ) -> Result<()> {
+        let Some(scenario) = self.outline.scenarios.iter().position(|scenario| scenario.name == row.scenario) else {
+            return Ok(());
+        };
+        self.load(run, scenario)?;
+        let Some(trace) = &self.runs[&run] else { return Ok(()) };
+        let (outline, lines) = (self.outline, guides(requirement, self.outline, trace));
+        let mut signals: Vec<(&str, &[f64])> =
+            requirement.signals.iter().filter_map(|name| Some((name.as_str(), trace.signal(outline, name)?))).collect();
+        let reference = signals.pop_if(|_| requirement.bounds != Default::default() && requirement.signals.len() == 2);
+        let lines_of = |name: &str| lines.iter().filter(|guide| guide.signal == name).cloned().collect();
+        let panels: Vec<Panel> = signals
+            .iter()
+            .take(3)
+            .map(|&(name, values)| Panel { name, values, reference, envelope: None, guides: lines_of(name) })
+            .collect();
+        if panels.is_empty() {
+            return Ok(());
+        }
+        let title = format!("{} ({}): {} {}", row.id, row.verdict, row.metric, row.bound);
+        let values = if row.parameters.is_empty() { String::new() } else { format!(", with {}", row.parameters) };
+        let caption = format!(
+            "Its worst run, {run}, in {}{values}. Measured {}, margin {}.",
+            row.scenario, row.measured, row.margin
+        );
+        let marker = broken_at.map(|t| (t, format!("broken at {} s", figure(t))));
+        let svg = Plot {
+            title: title.clone(),
+            x: &trace.times,
+            x_label: "t (s)",
+            panels,
+            window: (requirement.from_s, requirement.to_s),
+            marker,
+        }
+        .svg();
+        self.add("requirement", title, caption, svg);
+        Ok(())
+    }
+
+    fn scenario(&mut self, place: usize) -> Result<()> {
+        let (outline, run) = (self.outline, place as u64 * self.outline.runs_per_scenario());
+        let scenario = &outline.scenarios[place];
+        self.load(run, place)?;
+        let Some(trace) = &self.runs[&run] else { return Ok(()) };
+        let mut units = Vec::new();
+        for other in (run + 1..run + outline.units().min(ENVELOPE_UNITS)).filter(|_| scenario.rows <= LONG_ROWS / 10) {
+            units.extend(self.stored.get(other)?.filter(|unit| unit.times.len() == trace.times.len()));
+        }
+        let (setpoint, measurement) = (trace.signal(outline, "setpoint"), trace.signal(outline, "measurement"));
+        let panel = |name: &'a String| {
+            let values = trace.signal(outline, name).filter(|_| name != "setpoint" || measurement.is_none())?;
+            let edge = |pick: fn(f64, f64) -> f64| {
+                let others = units.iter().filter_map(|unit| unit.signal(outline, name));
+                others.fold(values.to_vec(), |edge, other| {
+                    edge.into_iter().zip(other).map(|(a, &b)| pick(a, b)).collect()
+                })
+            };
+            let reference = setpoint.filter(|_| measurement == Some(values)).map(|values| ("setpoint", values));
+            Some(Panel {
+                name,
+                values,
+                reference,
+                envelope: (!units.is_empty()).then(|| [edge(f64::min), edge(f64::max)]),
+                guides: Vec::new(),
+            })
+        };
+        let panels: Vec<Panel> = scenario.signals.iter().filter_map(panel).take(MOST_PANELS).collect();
+        let (title, design) =
+            (format!("Scenario {}", scenario.name), if outline.designs > 1 { " of the first design" } else { "" });
+        let shaded = if units.is_empty() {
+            String::new()
+        } else {
+            format!(" The shade spans {} of its {}.", units.len() + 1, count(outline.units(), "unit"))
+        };
+        let caption = if outline.is_sweep() {
+            format!("Run {run}, the nominal unit{design}.{shaded}")
+        } else {
+            format!("Run {run}.")
+        };
+        let svg = Plot { title: title.clone(), x: &trace.times, x_label: "t (s)", panels, ..Plot::default() }.svg();
+        self.add("scenario", title, format!("{caption} {}", scenario.description).trim_end().into(), svg);
+        Ok(())
+    }
+}

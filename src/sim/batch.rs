@@ -1,0 +1,139 @@
+//! What differs between the runs that advance together, and how each of them fares.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Column, LANES, Pack};
+
+/// A number that a block needs: the same in every lane, unless it is swept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Param {
+    pub value: f64,
+    /// Which of the batch's swept columns replaces `value`.
+    pub swept: Option<usize>,
+}
+
+impl Param {
+    pub fn fixed(value: f64) -> Self {
+        Self { value, swept: None }
+    }
+
+    /// Whether every run has exactly this value.
+    pub fn is(self, value: f64) -> bool {
+        self.swept.is_none() && self.value == value
+    }
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Status {
+    #[default]
+    Ok,
+    /// A signal stopped being finite in this row.
+    Diverged { row: u64 },
+    /// The bench could not produce this row.
+    Error { row: u64, message: String },
+    /// The run was never started.
+    NotRun { message: String },
+    /// The run took place, but its trace was not kept and cannot be made again.
+    Untraced,
+}
+
+impl Status {
+    /// How many of a run's `rows` are worth keeping.
+    pub fn rows(&self, rows: u64) -> u64 {
+        match *self {
+            Self::Ok => rows,
+            Self::Diverged { row } => rows.min(row + 1),
+            Self::Error { row, .. } => rows.min(row),
+            Self::NotRun { .. } | Self::Untraced => 0,
+        }
+    }
+}
+
+/// The runs in the lanes. Lanes past the last run repeat it, and are ignored.
+pub struct Batch {
+    /// The number of the run in each lane in use.
+    pub runs: Vec<u64>,
+    /// Each lane's sample, counted from 1; 0 for a unit that is not drawn.
+    pub samples: Vec<u64>,
+    /// The values of the swept paths.
+    pub swept: Vec<Column>,
+    statuses: RefCell<Vec<Status>>,
+    /// No run has a row to keep from this one on.
+    horizon: Cell<u64>,
+    stop: Arc<AtomicBool>,
+}
+
+impl Batch {
+    pub fn new(width: usize, paths: usize, stop: Arc<AtomicBool>) -> Self {
+        Self {
+            runs: Vec::new(),
+            samples: vec![0; width * LANES],
+            swept: (0..paths).map(|_| Column::held(width)).collect(),
+            statuses: RefCell::default(),
+            horizon: Cell::new(u64::MAX),
+            stop,
+        }
+    }
+
+    /// Begins these runs, all of them well.
+    pub fn begin(&mut self, runs: impl Iterator<Item = u64>) {
+        self.runs.clear();
+        self.runs.extend(runs);
+        self.statuses.get_mut().clear();
+        self.statuses.get_mut().resize(self.runs.len(), Status::Ok);
+        self.horizon.set(u64::MAX);
+    }
+
+    #[inline]
+    pub fn value(&self, param: Param, lane: usize) -> f64 {
+        param.swept.map_or(param.value, |path| self.swept[path].get(0, lane))
+    }
+
+    /// The values of `param` in one pack.
+    #[inline(always)]
+    pub fn pack(&self, param: Param, pack: usize) -> Pack {
+        let values = Pack::default();
+        match param.swept {
+            Some(path) => values.copy(&self.swept[path].row(0)[pack]),
+            None => values.fill(param.value),
+        }
+        values
+    }
+
+    /// Sets the first row of `column` to the values of `param`.
+    pub fn spread(&self, param: Param, column: &Column) {
+        match param.swept {
+            Some(path) => column.copy(0, &self.swept[path]),
+            None => column.fill(0, param.value),
+        }
+    }
+
+    /// Ends a lane's run. The earliest end stands, whatever the order in which they are noticed.
+    pub fn end(&self, lane: usize, status: Status) {
+        let mut statuses = self.statuses.borrow_mut();
+        let Some(current) = statuses.get_mut(lane) else { return };
+        if status.rows(u64::MAX) < current.rows(u64::MAX) {
+            *current = status;
+            self.horizon.set(statuses.iter().map(|status| status.rows(u64::MAX)).max().unwrap_or(0));
+        }
+    }
+
+    pub fn statuses(&self) -> Ref<'_, [Status]> {
+        Ref::map(self.statuses.borrow(), Vec::as_slice)
+    }
+
+    /// Whether every run ended before this row.
+    pub fn ended_before(&self, row: u64) -> bool {
+        row >= self.horizon.get()
+    }
+
+    /// Whether the campaign was told to stop. A block that can take long asks as it goes.
+    pub fn stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,82 @@
+//! Where a signal's values live while a batch runs.
+
+use std::rc::Rc;
+
+use super::{LANES, Pack, packs};
+
+/// The size of a tile.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// Packs side by side.
+    pub width: usize,
+    /// Rows at a time: a power of two, at most 64.
+    pub rows: usize,
+}
+
+/// One quantity over a tile. Clones share their values, which is how blocks are wired together.
+#[derive(Clone, Debug)]
+pub struct Column {
+    packs: Rc<[Pack]>,
+    width: usize,
+    mask: usize,
+    shift: usize,
+}
+
+impl Column {
+    /// A column with a value in each row.
+    pub fn tiled(shape: Shape) -> Self {
+        let Shape { width, rows } = shape;
+        Self { packs: packs(width * rows).into(), width, mask: rows - 1, shift: 0 }
+    }
+
+    /// A column whose rows are all one row.
+    pub fn held(width: usize) -> Self {
+        Self::tiled(Shape { width, rows: 1 })
+    }
+
+    /// The same values, one row late.
+    pub fn previous(&self) -> Self {
+        Self { shift: self.mask, ..self.clone() }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, slot: usize) -> &[Pack] {
+        &self.packs[((slot + self.shift) & self.mask) * self.width..][..self.width]
+    }
+
+    /// Every row, one after another.
+    #[inline(always)]
+    pub fn all(&self) -> &[Pack] {
+        &self.packs
+    }
+
+    #[inline(always)]
+    pub fn get(&self, slot: usize, lane: usize) -> f64 {
+        self.row(slot)[lane / LANES].get(lane % LANES)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, slot: usize, lane: usize, value: f64) {
+        self.row(slot)[lane / LANES].set(lane % LANES, value);
+    }
+
+    /// Sets every lane of a row.
+    #[inline(always)]
+    pub fn fill(&self, slot: usize, value: f64) {
+        self.row(slot).iter().for_each(|pack| pack.fill(value));
+    }
+
+    #[inline(always)]
+    pub fn copy(&self, slot: usize, from: &Column) {
+        self.row(slot).iter().zip(from.row(slot)).for_each(|(to, from)| to.copy(from));
+    }
+
+    /// Whether all rows of a tile are the same row.
+    pub fn is_held(&self) -> bool {
+        self.mask == 0
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+}

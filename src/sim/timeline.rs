@@ -1,0 +1,164 @@
+//! The times of a run's rows, and the one rule for turning seconds into rows.
+
+use std::sync::Arc;
+
+/// `seconds` as whole ticks and a fraction of one. A count within 1e-9 of a whole number is that number.
+pub fn split_ticks(seconds: f64, dt: f64) -> (u64, f64) {
+    let ticks = seconds / dt;
+    // Past a million ticks, the division's own rounding is larger than 1e-9.
+    if (ticks - ticks.round()).abs() <= 1e-9_f64.max(4.0 * f64::EPSILON * ticks) {
+        (ticks.round() as u64, 0.0)
+    } else {
+        (ticks as u64, ticks.fract())
+    }
+}
+
+/// `seconds` in ticks, rounded up.
+pub fn ticks_up(seconds: f64, dt: f64) -> u64 {
+    let (whole, fraction) = split_ticks(seconds, dt);
+    whole.saturating_add(u64::from(fraction > 0.0))
+}
+
+/// When each row of a run takes place.
+#[derive(Clone, Debug)]
+pub enum Timeline {
+    /// Rows 0 to `steps`, at multiples of `dt`, which is `digits` times ten to the `exponent`.
+    Ticks { dt: f64, steps: u64, digits: u64, exponent: i32 },
+    /// The rising times of a log, at least two of them.
+    Logged(Arc<[f64]>),
+}
+
+const POWERS_OF_TEN: [f64; 23] = {
+    let mut powers = [1.0; 23];
+    let mut i = 1;
+    while i < powers.len() {
+        powers[i] = powers[i - 1] * 10.0;
+        i += 1;
+    }
+    powers
+};
+
+/// Row numbers stop here, so that sums of them cannot overflow.
+const FAR: u64 = 1 << 60;
+
+impl Timeline {
+    /// Ticks of `dt` that cover `duration`. Both are finite and positive.
+    pub fn ticks(duration: f64, dt: f64) -> Self {
+        let shortest = format!("{dt:e}");
+        let (mantissa, exponent) = shortest.split_once('e').expect("scientific notation has an exponent");
+        let digits = mantissa.replace('.', "");
+        Self::Ticks {
+            dt,
+            steps: ticks_up(duration, dt).min(FAR),
+            digits: digits.parse().expect("a double has at most 17 digits"),
+            exponent: exponent.parse::<i32>().expect("an exponent is an integer") + 1 - digits.len() as i32,
+        }
+    }
+
+    pub fn rows(&self) -> u64 {
+        match self {
+            Self::Ticks { steps, .. } => steps + 1,
+            Self::Logged(times) => times.len() as u64,
+        }
+    }
+
+    pub fn last(&self) -> u64 {
+        self.rows() - 1
+    }
+
+    /// The time between rows; for a log, its mean.
+    pub fn dt(&self) -> f64 {
+        match self {
+            Self::Ticks { dt, .. } => *dt,
+            Self::Logged(times) => (times[times.len() - 1] - times[0]) / (times.len() - 1) as f64,
+        }
+    }
+
+    /// The time of row `k`: the double nearest to k times dt as written in decimal.
+    #[inline]
+    pub fn time(&self, k: u64) -> f64 {
+        match self {
+            Self::Ticks { digits, exponent, .. } => {
+                let product = u128::from(k) * u128::from(*digits);
+                match POWERS_OF_TEN.get(-exponent as usize) {
+                    // Both operands are exact, so the quotient is rounded once.
+                    Some(power) if product < 1 << 53 => product as i64 as f64 / power,
+                    _ => format!("{product}e{exponent}").parse().expect("digits and an exponent are a number"),
+                }
+            }
+            Self::Logged(times) => times[(k as usize).min(times.len() - 1)],
+        }
+    }
+
+    /// Seconds from row `from` to row `to`.
+    pub fn between(&self, from: u64, to: u64) -> f64 {
+        match self {
+            Self::Ticks { .. } => self.time(to - from),
+            Self::Logged(_) => self.time(to) - self.time(from),
+        }
+    }
+
+    /// The first row at least `seconds` after row `k`. It may lie past the last.
+    pub fn at_least(&self, k: u64, seconds: f64) -> u64 {
+        match self {
+            Self::Ticks { dt, .. } => k + ticks_up(seconds, *dt).min(FAR),
+            Self::Logged(times) => {
+                let target = self.time(k) + seconds - self.slack();
+                k.max(times.partition_point(|&t| t < target) as u64)
+            }
+        }
+    }
+
+    /// The last row at most `seconds` after row `k`. It may lie past the last.
+    pub fn at_most(&self, k: u64, seconds: f64) -> u64 {
+        match self {
+            Self::Ticks { dt, .. } => k + split_ticks(seconds, *dt).0.min(FAR),
+            Self::Logged(times) => {
+                let target = self.time(k) + seconds + self.slack();
+                let last = self.last();
+                let next = self.time(last) + self.between(last - 1, last);
+                if target >= next {
+                    last + 1
+                } else {
+                    k.max(times.partition_point(|&t| t <= target).saturating_sub(1) as u64)
+                }
+            }
+        }
+    }
+
+    /// The first row of the last tenth of rows `first` to `last`. That tenth has two rows or more, if they do.
+    pub fn last_tenth(&self, first: u64, last: u64) -> u64 {
+        let start = match self {
+            Self::Ticks { .. } => last - (last - first) / 10,
+            Self::Logged(_) => self.at_least(first, 0.9 * self.between(first, last)),
+        };
+        start.min(last.saturating_sub(1)).max(first)
+    }
+
+    /// How far a logged time may be from a target and still be on it.
+    pub fn slack(&self) -> f64 {
+        (1e-9 * self.dt()).max(4.0 * f64::EPSILON * self.time(self.last()).abs())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_counts_survive_rounding() {
+        for (duration, dt, rows) in [(0.7, 0.001, 701), (0.07, 0.01, 8), (1.0, 0.3, 5), (70_000.7, 0.0007, 100_001_001)]
+        {
+            assert_eq!(Timeline::ticks(duration, dt).rows(), rows, "{duration} / {dt}");
+        }
+    }
+
+    #[test]
+    fn times_are_the_nearest_doubles_to_decimal_multiples() {
+        assert_eq!(Timeline::ticks(3.0, 0.3).time(3), 0.9);
+        assert_eq!(Timeline::ticks(3.0, 0.1).time(3), 0.3);
+        assert_eq!(Timeline::ticks(3e4, 20.0).time(7), 140.0);
+        assert_eq!(Timeline::ticks(3.0, 0.333_333_333_333_333_3).time(30), 9.999_999_999_999_999);
+        assert_eq!(Timeline::ticks(1e-20, 7e-30).time(3), 2.1e-29);
+    }
+}

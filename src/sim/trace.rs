@@ -1,0 +1,110 @@
+//! Whole runs out of the lanes, and back into them.
+
+use super::{Batch, Column, LANES, Status, Stepper, Tile};
+
+/// Consecutive rows of one run.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    /// The number of the first row.
+    pub first: u64,
+    /// The values of each signal.
+    pub signals: Vec<Vec<f64>>,
+}
+
+impl Trace {
+    pub fn rows(&self) -> usize {
+        self.signals.first().map_or(0, Vec::len)
+    }
+
+    /// Drops the rows held, to go on from the next.
+    pub fn drain(&mut self) {
+        self.first += self.rows() as u64;
+        self.signals.iter_mut().for_each(Vec::clear);
+    }
+
+    /// Drops the rows that came after the run's end.
+    pub fn cut(&mut self, status: &Status) {
+        let kept = status.rows(self.first + self.rows() as u64).saturating_sub(self.first);
+        self.signals.iter_mut().for_each(|values| values.truncate(kept as usize));
+    }
+}
+
+/// Collects a trace for each lane.
+pub struct Recorder {
+    signals: Vec<Column>,
+    pub traces: Vec<Trace>,
+}
+
+impl Recorder {
+    pub fn new(signals: &[Column]) -> Self {
+        Self { signals: signals.to_vec(), traces: Vec::new() }
+    }
+
+    pub fn reset(&mut self, batch: &Batch) {
+        self.traces.resize_with(batch.runs.len(), Trace::default);
+        for trace in &mut self.traces {
+            trace.signals.resize_with(self.signals.len(), Vec::new);
+            trace.drain();
+            trace.first = 0;
+        }
+    }
+
+    pub fn record(&mut self, tile: Tile, batch: &Batch) {
+        let count = tile.times.len();
+        for (lane, (trace, status)) in self.traces.iter_mut().zip(batch.statuses().iter()).enumerate() {
+            let kept = status.rows(tile.first + count as u64).saturating_sub(tile.first) as usize;
+            for (values, column) in trace.signals.iter_mut().zip(&self.signals) {
+                if column.is_held() {
+                    values.resize(values.len() + kept, column.get(0, lane));
+                } else {
+                    let rows = column.all().chunks_exact(column.width()).take(kept);
+                    values.extend(rows.map(|row| row[lane / LANES].get(lane % LANES)));
+                }
+            }
+        }
+    }
+}
+
+/// Runs that took place elsewhere: in another process, or long ago.
+pub trait TraceSource {
+    /// Replaces `trace` with all the rows of a lane's run, and tells how that ended.
+    fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Status;
+}
+
+/// Feeds whole traces through the lanes, so that they are judged by the same folds as any run.
+pub struct Playback<T> {
+    source: T,
+    signals: Vec<Column>,
+    traces: Vec<Trace>,
+}
+
+impl<T> Playback<T> {
+    pub fn new(source: T, signals: &[Column]) -> Self {
+        Self { source, signals: signals.to_vec(), traces: Vec::new() }
+    }
+}
+
+impl<T: TraceSource> Stepper for Playback<T> {
+    fn reset(&mut self, batch: &Batch) {
+        self.traces.resize_with(batch.runs.len(), Trace::default);
+        self.signals.iter().flat_map(Column::all).for_each(|pack| pack.fill(0.0));
+        for (lane, trace) in self.traces.iter_mut().enumerate() {
+            trace.signals.clear();
+            if batch.statuses()[lane] == Status::Ok && !batch.stopped() {
+                let status = self.source.fetch(batch, lane, trace);
+                batch.end(lane, status);
+            }
+        }
+    }
+
+    fn fill(&mut self, tile: Tile, _: &Batch) {
+        for (lane, trace) in self.traces.iter().enumerate() {
+            for (values, column) in trace.signals.iter().zip(&self.signals) {
+                let values = values.get(tile.first as usize..).unwrap_or_default();
+                for (row, &value) in column.all().chunks_exact(column.width()).zip(values) {
+                    row[lane / LANES].set(lane % LANES, value);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Parquet, CSV and SQL. The only user of arrow, parquet and polars.
+
+mod frame;
+mod log;
+mod log_csv;
+mod reduce;
+mod sql;
+mod write;
+
+pub use frame::{Frame, write_csv};
+pub use log::{Log, fold_name};
+pub use reduce::{Groups, group, quantiles};
+pub use sql::{Aggregate, Filter, query, reads_files, scan};
+pub use write::{Encoding, ParquetWriter, Values, read_note};
+
+/// A column of texts, each a place among a few.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Texts {
+    /// -1 is null.
+    pub keys: Vec<i32>,
+    pub values: Vec<std::borrow::Cow<'static, str>>,
+}
+
+impl Texts {
+    #[inline]
+    pub fn push(&mut self, text: Option<std::borrow::Cow<'static, str>>) {
+        let key = text.map_or(-1, |text| {
+            // A column repeats a few texts or has a new one in each row, so only the latest are worth a look.
+            let recent = self.values.iter().enumerate().rev().take(16);
+            let known = recent.into_iter().find(|known| std::ptr::eq(&**known.1, &*text) || *known.1 == text);
+            known.map(|known| known.0).unwrap_or_else(|| {
+                self.values.push(text);
+                self.values.len() - 1
+            }) as i32
+        });
+        self.keys.push(key);
+    }
+
+    pub fn get(&self, row: usize) -> Option<&str> {
+        usize::try_from(self.keys[row]).ok().map(|key| &*self.values[key])
+    }
+}
+
+/// A file's text: UTF-8, or UTF-16 with its byte-order mark.
+pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (text, ..) => {
+            let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
+            Err(format!("line {line} is not UTF-8 text; save the file as UTF-8"))
+        }
+    }
+}

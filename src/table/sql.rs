@@ -1,0 +1,157 @@
+//! Scans and SQL, by polars.
+
+use std::path::PathBuf;
+
+use polars::prelude::*;
+use polars::sql::{SQLContext, sql_expr};
+use sqlparser::dialect::GenericDialect;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+use super::Frame;
+
+/// polars' message, less the plan that it appends.
+fn explain(error: PolarsError) -> String {
+    error.to_string().split("\n\nResolved plan").next().unwrap_or_default().trim().to_owned()
+}
+
+/// polars panics on some queries and some damaged files. That is an error of the input like any other.
+pub(super) fn guarded<T>(work: impl FnOnce() -> PolarsResult<T>) -> Result<T, String> {
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {
+        Ok(result) => result.map_err(explain),
+        Err(panic) => {
+            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(format!("polars cannot do this: {}", cause.unwrap_or("it gave no reason")))
+        }
+    }
+}
+
+fn lazy(files: &[PathBuf]) -> PolarsResult<LazyFrame> {
+    let paths: Vec<PlRefPath> =
+        files.iter().map(|file| PlRefPath::try_from_path(&std::path::absolute(file)?)).collect::<PolarsResult<_>>()?;
+    let hive_options = polars::io::HiveOptions { enabled: Some(false), ..Default::default() };
+    LazyFrame::scan_parquet_files(paths.into(), ScanArgsParquet { glob: false, hive_options, ..Default::default() })
+}
+
+/// Which rows a scan takes.
+#[derive(Clone, Copy)]
+pub enum Filter<'a> {
+    All,
+    /// Those whose `run` is from the first of these to the second.
+    Runs(u64, u64),
+    /// Those whose column has this text.
+    Is(&'a str, &'a str),
+}
+
+/// Reads some columns of Parquet files, or all if none are named, in order.
+pub fn scan(files: &[PathBuf], columns: &[&str], filter: Filter) -> Result<Frame, String> {
+    guarded(|| {
+        let mut frame = match filter {
+            Filter::All => lazy(files)?,
+            Filter::Runs(first, last) => {
+                lazy(files)?.filter(col("run").gt_eq(lit(first as i64)).and(col("run").lt_eq(lit(last as i64))))
+            }
+            Filter::Is(column, text) => lazy(files)?.filter(col(column).eq(lit(text))),
+        };
+        if !columns.is_empty() {
+            frame = frame.select(columns.iter().map(|&name| Expr::Column(name.into())).collect::<Vec<_>>());
+        }
+        frame.collect().map(Frame)
+    })
+}
+
+fn tokens(sql: &str) -> Result<Vec<Token>, String> {
+    Tokenizer::new(&GenericDialect, sql).with_unescape(false).tokenize().map_err(|error| error.to_string())
+}
+
+/// `sql` with a point in each number that has an exponent, since polars reads `1.0e-3` but not `1e-3`.
+fn with_points(sql: &str) -> Result<String, String> {
+    let text = |token: Token| match token {
+        Token::Number(digits, _) if !digits.contains('.') => digits.replacen(['e', 'E'], ".0e", 1),
+        other => other.to_string(),
+    };
+    Ok(tokens(sql)?.into_iter().map(text).collect())
+}
+
+/// Whether `sql` may call one of polars' table functions, each of which reads a file.
+pub fn reads_files(sql: &str) -> bool {
+    let sql = sql.to_lowercase();
+    polars::sql::keywords::all_keywords().iter().any(|word| word.starts_with("read_") && sql.contains(word))
+}
+
+/// Runs SQL over tables, each made of Parquet files. At most `limit` rows come back.
+pub fn query(tables: &[(&str, Vec<PathBuf>)], sql: &str, limit: Option<u32>) -> Result<Frame, String> {
+    let sql = with_points(sql)?;
+    guarded(|| {
+        let mut context = SQLContext::new();
+        for (name, files) in tables.iter().filter(|table| !table.1.is_empty()) {
+            context.register(name, lazy(files)?);
+        }
+        let frame = context.execute(&sql)?;
+        let frame = if let Some(limit) = limit { frame.limit(limit) } else { frame };
+        let mut result = frame.collect_with_engine(Engine::Streaming)?.unwrap_single();
+        result.rechunk_mut();
+        Ok(Frame(result))
+    })
+}
+
+/// An SQL expression that gives one number for each run's rows.
+#[derive(Clone)]
+pub struct Aggregate {
+    expr: Expr,
+    /// The columns that it reads.
+    pub columns: Vec<String>,
+}
+
+impl Aggregate {
+    /// Checks `sql` against `t` and these signals. An error is the end of a sentence about the metric.
+    pub fn new(sql: &str, signals: &[&str]) -> Result<Self, String> {
+        if reads_files(sql) {
+            return Err("cannot read files".into());
+        }
+        let invalid = |why: String| format!("is not valid SQL: {why}");
+        let text = with_points(sql).map_err(invalid)?;
+        // polars stops at the end of the first expression, so brackets make it read all of the text.
+        let expr = guarded(|| sql_expr(format!("({text}\n)"))).map_err(invalid)?;
+        let mut columns: Vec<String> = expr.clone().meta().root_names().iter().map(ToString::to_string).collect();
+        columns.sort();
+        columns.dedup();
+        if let Some(unknown) =
+            columns.iter().find(|name| !["t", "run"].contains(&name.as_str()) && !signals.contains(&name.as_str()))
+        {
+            return Err(format!(
+                "reads `{unknown}`, which is not a signal; choose from `t`, `{}`",
+                signals.join("`, `")
+            ));
+        }
+        columns.retain(|name| name != "run");
+        let aggregate = Self { expr, columns };
+        let trial = aggregate.of(vec![0, 0, 0], vec![vec![1.0, 2.0, 3.0]; aggregate.columns.len()]);
+        trial
+            .map_err(|why| format!("must give one number for a run, as sum(command * command) does: {why}"))
+            .map(|_| aggregate)
+    }
+
+    /// Each run with its value, given the run of each row and the values of [`Self::columns`]. A null is a NaN.
+    pub fn of(&self, runs: Vec<i64>, values: Vec<Vec<f64>>) -> Result<Vec<(i64, f64)>, String> {
+        let result = Frame(guarded(|| {
+            let mut runs = Column::new("run".into(), runs);
+            runs.set_sorted_flag(polars::series::IsSorted::Ascending);
+            let signals = self
+                .columns
+                .iter()
+                .zip(values)
+                .map(|(name, values)| Float64Chunked::from_vec(name.into(), values).into_column());
+            let frame = DataFrame::new_infer_height([runs].into_iter().chain(signals).collect())?;
+            frame
+                .lazy()
+                .group_by([col("run")])
+                .agg([self.expr.clone().alias("value")])
+                .collect_with_engine(Engine::InMemory)
+                .map(|result| result.unwrap_single())
+        })?);
+        match result.0.column("value").map(Column::dtype) {
+            Ok(DataType::List(_)) => Err("this gives a value for each row".into()),
+            _ => Ok(result.integers("run")?.into_iter().zip(result.floats("value")?).collect()),
+        }
+    }
+}
