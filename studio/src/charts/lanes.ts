@@ -1,0 +1,83 @@
+/** Which of a run's signals share a plot, and what else is drawn there. */
+
+import type { Check, RunView } from "../api/types";
+import { figure as format } from "../format";
+import type { Plan } from "../plan/json";
+import { aliasesOf, devicesOf, typeOf } from "../plan/loop";
+import { unitOf } from "../plan/units";
+import { type Figure, type Line, type Range, resample } from "./figure";
+
+/** The band of the settling time that every run reports. */
+const USUAL_BAND = 0.02;
+
+export interface Lane {
+  signal: string;
+  reference?: string;
+  isCommand: boolean;
+}
+
+/** Each controlled signal with its reference, then those that `checks` are about, then commands, then the rest. */
+export function lanesOf(run: RunView, plan: Plan, checks: Check[]): Lane[] {
+  const aliases = aliasesOf(plan);
+  const names = run.signals.map(({ name }) => name);
+  const own = (name: string) => (names.includes(aliases.get(name) ?? "") ? (aliases.get(name) ?? name) : name);
+  const devices = devicesOf(plan);
+  const pairs = devices.filter(({ type }) => type === "pid").map(({ reads }) => reads);
+  const loops = [...pairs, ["setpoint", "measurement"]]
+    .map((pair) => pair.map(own))
+    .filter((pair) => pair.every((name) => names.includes(name)));
+  const written = devices.flatMap(({ writes }) => writes).map(own);
+  const judged = checks.flatMap(({ guides }) => guides.map(({ signal }) => signal));
+  const isShownElsewhere = (name: string) =>
+    names.some((other) => [`${other}_sensed`, `${other}_applied`].includes(name)) ||
+    (loops.some(([reference]) => reference === name) && !judged.map(own).includes(name));
+  const order = [...loops.map(([, signal = ""]) => signal), "measurement", ...judged, ...written, ...names].map(own);
+  return [...new Set(order)]
+    .filter((signal) => names.includes(signal) && !isShownElsewhere(signal))
+    .map((signal) => ({
+      signal,
+      reference: loops.find((pair) => pair[1] === signal)?.[0],
+      isCommand: written.includes(signal),
+    }));
+}
+
+function settlingBand(reference: Line["values"], signal: Line["values"]): Range | undefined {
+  const [target, start] = [reference[0], signal[0]];
+  if (target == null || start == null || reference.some((value) => value !== target)) return undefined;
+  const half = Math.abs(target - start) * USUAL_BAND;
+  return [target - half, target + half];
+}
+
+export function figureOf(lane: Lane, run: RunView, plan: Plan, checks: Check[], pinned?: RunView | null): Figure {
+  const aliases = aliasesOf(plan);
+  const isThis = (name: string) => (aliases.get(name) ?? name) === (aliases.get(lane.signal) ?? lane.signal);
+  const line = (name: string | undefined, looks: Pick<Line, "ink" | "dashed">): Line[] =>
+    run.signals.filter((each) => each.name === name).map((each) => ({ ...each, ...looks, label: each.name }));
+  const [main] = line(lane.signal, { ink: lane.isCommand ? "command" : "trace" });
+  const [reference] = line(lane.reference, { ink: "reference", dashed: true });
+  const before = pinned?.signals.find(({ name }) => name === lane.signal);
+  const lines: (Line | undefined)[] = [
+    pinned && before ? { label: "pinned", ink: "pinned", values: resample(pinned.t, before.values, run.t) } : undefined,
+    reference,
+    ...["sensed", "applied"].flatMap((end) => line(`${lane.signal}_${end}`, { ink: "other" })),
+    main,
+  ];
+  const ink = ({ verdict }: Check) => (verdict === "FAIL" ? ("fail" as const) : ("reference" as const));
+  const isHere = ({ guides }: Check) => !guides.length || guides.some(({ signal }) => isThis(signal));
+  return {
+    x: run.t,
+    lines: lines.filter((each) => each !== undefined),
+    unit: unitOf(typeOf(plan.plant), lane.signal),
+    band: reference && main && settlingBand(reference.values, main.values),
+    levels: checks.flatMap((check) =>
+      check.guides
+        .filter(({ signal }) => isThis(signal))
+        .map(({ value, label }) => ({ at: value, label: `${check.id}: ${label}`, ink: ink(check) })),
+    ),
+    moments: checks.flatMap((check) =>
+      check.t != null && check.verdict === "FAIL" && isHere(check)
+        ? [{ at: check.t, label: `${check.id} broke at ${format(check.t)} s`, ink: "fail" as const }]
+        : [],
+    ),
+  };
+}

@@ -1,0 +1,91 @@
+/** A figure as uPlot wants it. */
+
+import uPlot from "uplot";
+import { figure as format, roundUp } from "../format";
+import { extent, type Figure, type Range } from "./figure";
+import { paintBehind, paintOver, readPalette } from "./paint";
+
+export interface Axis {
+  /** The symbol and unit of x. */
+  name: string;
+  unit: string;
+  log?: boolean;
+  range: Range;
+}
+
+export interface Shown {
+  figure: Figure;
+  axis: Axis;
+  /** Whether the axis of x has its numbers; of plots in a stack, only the last does. */
+  ruled: boolean;
+  onZoom: (range: Range | null) => void;
+}
+
+/** Moves in steps, so that the axis holds still while a slider moves the trace. */
+function roomFor([low, high]: Range): Range {
+  const span = Math.max(high - low, Math.abs(high) * 1e-6) || 1;
+  const step = roundUp(span / 20);
+  const room = high > low ? span * 0.04 : span;
+  return [Math.floor((low - room) / step) * step, Math.ceil((high + room) / step) * step];
+}
+
+const isDecade = (value: number) => Math.abs(Math.log10(value) - Math.round(Math.log10(value))) < 1e-9;
+
+/** `now` gives what is shown at the time of drawing; the plot is built again only if its lines are others. */
+export function options(now: () => Shown, group: string, onCursor: (index: number | null) => void): uPlot.Options {
+  const palette = readPalette();
+  const { figure, axis, ruled } = now();
+  const common = {
+    stroke: palette.muted,
+    font: `11px ${palette.font}`,
+    grid: { stroke: palette.grid, width: 1 },
+    ticks: { show: false },
+  };
+  const tick = (value: number | null) => {
+    const [low, high] = now().axis.range;
+    const isCrowded = axis.log && high / low > 20 && value !== null && !isDecade(value);
+    return value === null || isCrowded || !ruled ? "" : `${format(value, 7)} ${axis.unit}`;
+  };
+  const zoomToSelection = (plot: uPlot) => {
+    const { left, width } = plot.select;
+    if (width > 4) now().onZoom([plot.posToVal(left, "x"), plot.posToVal(left + width, "x")]);
+    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+  };
+  return {
+    width: 100,
+    height: 100,
+    padding: [4, 22, ruled ? 0 : 6, 0],
+    legend: { show: false },
+    cursor: { y: false, sync: { key: group }, drag: { setScale: false }, bind: { dblclick: () => null } },
+    scales: {
+      // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- uPlot's enum exists only as a type
+      x: { time: false, distr: axis.log ? 3 : 1, range: () => now().axis.range },
+      y: { range: () => roomFor(extent(now().figure, now().axis.range)) },
+    },
+    axes: [
+      {
+        ...common,
+        size: ruled ? 26 : 0,
+        space: 70,
+        values: (_, ticks) => ticks.map(tick),
+        filter: (_, ticks) => ticks,
+      },
+      { ...common, size: 54, space: 28, values: (_, ticks) => ticks.map((value) => format(value, 7)) },
+    ],
+    series: [
+      {},
+      ...figure.lines.map((line) => ({
+        stroke: palette[line.ink],
+        width: line.dashed || line.ink === "pinned" ? 1.25 : 1.75,
+        dash: line.dashed ? [6 * uPlot.pxRatio, 4 * uPlot.pxRatio] : undefined,
+        points: { show: false },
+      })),
+    ],
+    hooks: {
+      drawAxes: [(plot) => paintBehind(plot, now().figure, palette)],
+      draw: [(plot) => paintOver(plot, now().figure, palette)],
+      setCursor: [(plot) => onCursor(plot.cursor.idx ?? null)],
+      setSelect: [zoomToSelection],
+    },
+  };
+}

@@ -1,0 +1,89 @@
+/** What a plan says of its plant, devices and scenarios. */
+
+import { entries, getIn, isMap, items, type Path, type Plan, text, type Value } from "./json";
+import { numberOf } from "./numbers";
+
+const LINKS = ["socket", "serial", "process"];
+
+export const isClass = (type: string) => type.includes(":");
+
+export function typeOf(part: Value, fallback = ""): string {
+  const type = text(getIn(part, ["type"])).trim() || fallback;
+  return isClass(type) ? type : type.toLowerCase();
+}
+
+export interface Device {
+  at: Path;
+  spec: Value;
+  type: string;
+  name: string;
+  /** How its parameter paths begin. */
+  prefix: string;
+  reads: string[];
+  writes: string[];
+}
+
+export function devicesOf(plan: Plan): Device[] {
+  const specs: Value[] = Array.isArray(plan.device) ? plan.device : [plan.device];
+  return specs.map((spec, place) => {
+    const name = text(getIn(spec, ["name"]));
+    const signals = (key: string, usual: string[]) => items(getIn(spec, [key]) ?? usual).map(text);
+    return {
+      at: Array.isArray(plan.device) ? ["device", place] : ["device"],
+      spec,
+      type: typeOf(spec, "pid"),
+      name,
+      prefix: specs.length > 1 ? `device.${name}` : "device",
+      reads: signals("reads", ["setpoint", "measurement"]),
+      writes: signals("writes", ["command"]),
+    };
+  });
+}
+
+/** Every device that a run would reach, those of `matches` requirements too. */
+function specsOf(plan: Plan): Value[] {
+  const others = items(plan.requirements).flatMap((each) => items(getIn(each, ["matches", "device"])));
+  return [...items(plan.device), ...others];
+}
+
+/** Where the plan's boards are; empty if it is all simulated. */
+export function addressesOf(plan: Plan): string {
+  const links = specsOf(plan).filter((spec) => LINKS.includes(typeOf(spec)));
+  const address = (spec: Value) => ["type", "host", "port", "baud", "command"].map((key) => getIn(spec, [key]));
+  return links.length ? JSON.stringify(links.map(address)) : "";
+}
+
+/** Whether it has a command line or compiler flags, which the server takes only from a file. */
+export const needsDisk = (plan: Plan) =>
+  specsOf(plan).some((spec) => ["command", "flags"].some((key) => items(getIn(spec, [key])).length));
+
+/** Whether its results can change while the plan does not. */
+export function readsFiles(node: Value): boolean {
+  if (Array.isArray(node)) return node.some(readsFiles);
+  const isOutside = (key: string, value: Value) =>
+    ["file", "sources", "evidence"].includes(key) ||
+    (["type", "plant", "device"].includes(key) && isClass(text(value)));
+  return entries(node).some(([key, value]) => isOutside(key, value) || readsFiles(value));
+}
+
+export const scenarioNames = (plan: Plan) => items(plan.scenarios).map((each) => text(getIn(each, ["name"])).trim());
+
+/** The place of the scenario with this name, or else of the first. */
+export const scenarioPlace = (plan: Plan, name: string) => Math.max(0, scenarioNames(plan).indexOf(name));
+
+export function timingOf(plan: Plan, place: number): { duration: number; dt: number } {
+  const seconds = (key: string) => numberOf(getIn(plan, ["scenarios", place, key]) ?? plan[key]);
+  return { duration: seconds("duration") ?? 0, dt: seconds("dt") ?? 0.001 };
+}
+
+/** The plant's own names for `measurement` and `command`, where it has one output or one driven input. */
+export function aliasesOf(plan: Plan): Map<string, string> {
+  const names = (key: string) =>
+    items(getIn(plan, ["plant", key])).flatMap((item) => (isMap(item) ? Object.keys(item) : [text(item)]));
+  const written = devicesOf(plan).flatMap((device) => device.writes);
+  const driven = names("inputs").filter((name) => written.includes(name) || written.includes("command"));
+  const given = items(plan.scenarios).flatMap((each) => entries(getIn(each, ["inputs"])).map(([name]) => name));
+  const only = (alias: string, own: string[]) => (own.length === 1 && own[0] ? [[alias, own[0]] as const] : []);
+  const inputs = driven.filter((name) => !given.includes(name));
+  return new Map([...only("measurement", names("outputs")), ...only("command", inputs)]);
+}

@@ -1,0 +1,123 @@
+/** Keeps Tune's run, and its Bode plot, in step with the plan. */
+
+import { api, explain } from "../api/client";
+import { type Running, startJob } from "../api/job";
+import type { Job, PreviewRequest, RunView } from "../api/types";
+import { addressesOf, readsFiles, scenarioNames, scenarioPlace, timingOf } from "../plan/loop";
+import { planRequest } from "../plan/request";
+import { latest } from "./latest";
+import { type Answer, get, set, type State, watch } from "./store";
+
+/** An answer may trail a moving slider by this long. Any older and it is shown as out of date. */
+const GRACE_MS = 120;
+/** Longer runs go as jobs, which can be stopped. */
+const MOST_DIRECT_ROWS = 200_000;
+
+let job: Running<RunView> | undefined;
+
+export const isCurrent = (answer: Answer<unknown>, state: State) => answer.revision >= state.due;
+
+/** Opening a plan must not move a motor: a board is driven only once the user has said so. */
+export function awaitsConnection({ work, connected }: State): boolean {
+  const addresses = addressesOf(work.plan);
+  return addresses !== "" && addresses !== connected;
+}
+
+export const connect = () => set({ connected: addressesOf(get().work.plan) });
+
+async function request({ work, catalog, scenario }: State): Promise<PreviewRequest> {
+  const name = scenarioNames(work.plan)[scenarioPlace(work.plan, scenario)];
+  return { ...(await planRequest(work, catalog)), scenario: name };
+}
+
+async function answer<T>(revision: number, asked: Promise<T | null>): Promise<Answer<T>> {
+  try {
+    return { revision, value: await asked, error: null };
+  } catch (error) {
+    return { revision, value: null, error: explain(error) };
+  }
+}
+
+function showRows({ live: rows }: Job, scenario: string) {
+  if (!rows?.t.length) return;
+  const before = get().live;
+  const t = [...(before?.t ?? []), ...rows.t];
+  const setpoint = Array.isArray(rows.setpoint) ? rows.setpoint : rows.t.map(() => rows.setpoint as number | null);
+  const columns = { setpoint, measurement: rows.y, command: rows.u };
+  const signals = Object.entries(columns).map(([name, values], i) => ({
+    name,
+    values: [...(before?.signals[i]?.values ?? []), ...values],
+  }));
+  const unjudged = { status: "not_run" as const, note: null, run: 0, metrics: {}, parameters: [], checks: [] };
+  set({ live: { ...unjudged, scenario, samples: t.length, t, signals } });
+}
+
+async function runAsJob(state: State): Promise<RunView | null> {
+  const { envelope, realtime } = state;
+  const asked = request(state).then((base) => ({ ...base, kind: "preview" as const, envelope, realtime }));
+  job = startJob<RunView>(asked, (event) => showRows(event, event.scenario ?? ""));
+  set({ running: true, live: null });
+  try {
+    return await job.done;
+  } finally {
+    job = undefined;
+  }
+}
+
+const runPreview = latest(async () => {
+  const state = get();
+  if (state.view !== "Tune" || awaitsConnection(state) || state.preview.revision === state.revision) return;
+  const { plan } = state.work;
+  const { duration, dt } = timingOf(plan, scenarioPlace(plan, state.scenario));
+  const isSlow = state.realtime || addressesOf(plan) !== "" || duration / dt > MOST_DIRECT_ROWS;
+  const direct = async () => api.preview({ ...(await request(state)), envelope: state.envelope });
+  const preview = await answer(state.revision, isSlow ? runAsJob(state) : direct());
+  const now = get();
+  if (now.opened !== state.opened) set({ running: false, live: null });
+  // After a mistake the last trace stays, out of date, so that the chart does not blink as one types.
+  else if (preview.error) set({ running: false, live: null, preview: { ...preview, value: now.preview.value } });
+  else set({ running: false, live: preview.value ? null : now.live, preview });
+  if (preview.value) runBode();
+});
+
+const runBode = latest(async () => {
+  const state = get();
+  if (state.view !== "Tune" || !state.showBode || awaitsConnection(state)) return;
+  if (state.bode.revision === state.revision) return;
+  const bode = await answer(state.revision, request(state).then(api.bode));
+  if (get().opened === state.opened) set({ bode });
+});
+
+export const stopPreview = () => job?.stop();
+
+export function rerun() {
+  const revision = get().revision + 1;
+  // Only a run that is over within the grace may keep its verdicts on show until the next replaces them.
+  const { view, realtime, work } = get();
+  const isQuick = view === "Tune" && !realtime && addressesOf(work.plan) === "";
+  set({ revision, ...(!isQuick && { due: revision }) });
+  setTimeout(() => {
+    const { due, preview, bode, showBode } = get();
+    const isBehind = preview.revision < revision || (showBode && bode.revision < revision);
+    if (isBehind && due < revision) set({ due: revision });
+  }, GRACE_MS);
+  stopPreview();
+  runPreview();
+}
+
+export function keepPreview() {
+  watch(["work", "scenario", "envelope", "realtime", "connected"], rerun);
+  watch(["view", "showBode"], () => {
+    set({ due: get().revision });
+    if (get().view !== "Tune") stopPreview();
+    runPreview();
+    if (get().preview.revision === get().revision) runBode();
+  });
+  // The user may be back from editing a file that the plan names, or from starting the server again.
+  addEventListener("focus", () => {
+    const { work, preview, realtime } = get();
+    if ((readsFiles(work.plan) || preview.error) && !realtime && !addressesOf(work.plan)) rerun();
+  });
+  addEventListener("pagehide", stopPreview);
+  runPreview();
+}

@@ -1,0 +1,60 @@
+import type { RunView } from "../api/types";
+import { bound, measured } from "../format";
+import { Badge } from "../parts/Badge";
+import { Button } from "../parts/Button";
+import { Message } from "../parts/Message";
+import { getIn, items, text } from "../plan/json";
+import { metricUnit } from "../plan/units";
+import { set, useStore } from "../state/store";
+
+interface Props {
+  /** Null unless it is a finished run of the plan as it stands. */
+  run: RunView | null;
+  chosen: string | null;
+  onChoose: (id: string | null) => void;
+}
+
+/** Each requirement's verdict on the run in the chart. */
+export function Checks({ run, chosen, onChoose }: Props) {
+  const { work, checked } = useStore();
+  const requirements = items(work.plan.requirements);
+  return (
+    <section class="checks" aria-label="Checks">
+      <header>
+        <h2>Requirements</h2>
+        <span class="muted clipped">on this one run, with nominal parts</span>
+        <Button kind="quiet" onClick={() => set({ view: "Verify" })}>
+          {requirements.length ? "Verify on every run" : "Add one in Verify"} →
+        </Button>
+      </header>
+      <div class="check-grid">
+        {requirements.map((requirement, i) => {
+          const id = text(getIn(requirement, ["id"])).trim();
+          const rule = checked?.outline?.requirements.find((each) => each.id === id);
+          const check = run?.checks.find((each) => each.id === id);
+          const words = rule && `${rule.metric} ${bound(rule.bound)}`;
+          return (
+            <button
+              key={i}
+              type="button"
+              class="check-card"
+              aria-pressed={chosen === id}
+              title={[text(getIn(requirement, ["description"])), words, check?.note].filter(Boolean).join("\n")}
+              onClick={() => onChoose(chosen === id ? null : id)}
+            >
+              <b class="clipped">{id}</b>
+              <Badge verdict={check?.verdict} otherwise={run ? "other scenario" : "not judged"} />
+              <span class="muted clipped">{words ?? "\u00a0"}</span>
+              <span class="value">{check && measured(check, metricUnit(rule?.metric ?? ""))}</span>
+              {check?.note && check.verdict !== "FAIL" && check.verdict !== "PASS" && (
+                <span class="note">
+                  <Message text={check.note} />
+                </span>
+              )}
+            </button>
+          );
+        })}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,71 @@
+import { Check } from "../fields/Check";
+import { Expression } from "../fields/Expression";
+import { Field } from "../fields/Field";
+import type { Looks } from "../fields/Input";
+import { Labelled } from "../fields/Labelled";
+import { codecs } from "../plan/codecs";
+import { getIn, items, type Path, text } from "../plan/json";
+import { scenarioNames } from "../plan/loop";
+import { formOf } from "../plan/templates";
+import { edit } from "../state/editing";
+import { useStore } from "../state/store";
+
+/** The keys of a requirement that most leave to their defaults. */
+export function RequirementDetails({ at }: { at: Path }) {
+  const { work, checked } = useStore();
+  const requirement = getIn(work.plan, at);
+  const [form, metric] = [formOf(requirement), text(getIn(requirement, ["metric"])).toLowerCase()];
+  const all = scenarioNames(work.plan);
+  const covered = items(getIn(requirement, ["scenarios"]) ?? all).map(text);
+  const cover = (name: string, is: boolean) => {
+    const next = is ? [...covered, name] : covered.filter((each) => each !== name);
+    edit(
+      [...at, "scenarios"],
+      next.length === all.length && all.every((each) => next.includes(each)) ? undefined : next,
+    );
+  };
+  const field = (key: string, label: string, placeholder: string, looks?: Partial<Looks>) => (
+    <Labelled text={label}>
+      <Field at={[...at, key]} label={label} placeholder={placeholder} {...looks} />
+    </Labelled>
+  );
+  const [seconds, signal] = [{ unit: "s" }, { codec: codecs.text, suggestions: checked?.outline?.signals ?? [] }];
+  const isMargin = /_margin_|^bandwidth_hz$/.test(metric);
+  return (
+    <div class="details">
+      <div class="row wide" role="group" aria-label="Scenarios">
+        <span class="muted">Scenarios</span>
+        {[...new Set([...all, ...covered])].map((name) => (
+          <Check key={name} label={name} checked={covered.includes(name)} onChange={(is) => cover(name, is)} />
+        ))}
+      </div>
+      {field("from", "Window from", "start", seconds)}
+      {field("to", "Window to", "end", seconds)}
+      {isMargin && field("open_at", "Loop opened at", "command", signal)}
+      {((form === "metric" && !isMargin) || form === "matches") &&
+        field("signal", "Signal", metric.endsWith("_command") ? "command" : "measurement", signal)}
+      {form === "metric" && !isMargin && field("reference", "Reference", "setpoint", signal)}
+      {metric === "settling_time_s" && field("band_pct", "Band", "2", { unit: "%" })}
+      {metric === "settling_time_s" && field("band", "Or absolute band", "")}
+      {form === "when" && (
+        <>
+          {field("for", "Trigger lasts", "0", seconds)}
+          {field("not_before", "Not before", "0", seconds)}
+          {field("hold", "Hold (or “end”)", "to the deadline", seconds)}
+          <Labelled text="Or hold until">
+            <Expression optional at={[...at, "until"]} label="Or hold until" />
+          </Labelled>
+        </>
+      )}
+      {form === "matches" && (
+        <>
+          {field("abs", "Absolute tolerance", "0")}
+          {field("rel", "Relative tolerance", "0")}
+          {field("time", "Time tolerance", "0", seconds)}
+        </>
+      )}
+      {field("min_yield", "Least yield", "every unit")}
+      {field("confidence", "At confidence", "0.95")}
+    </div>
+  );
+}

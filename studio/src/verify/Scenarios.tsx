@@ -1,0 +1,67 @@
+import { Expression } from "../fields/Expression";
+import { Field } from "../fields/Field";
+import { Input } from "../fields/Input";
+import { Problems } from "../fields/Problems";
+import { Button } from "../parts/Button";
+import { Card } from "../parts/Card";
+import { codecs } from "../plan/codecs";
+import { showFlow } from "../plan/flow";
+import { freshName, items, omit, pick, text } from "../plan/json";
+import { scenarioNames } from "../plan/loop";
+import { append, renameScenario } from "../state/editing";
+import { useStore } from "../state/store";
+import { EditorRow } from "./EditorRow";
+import { ScenarioDetails } from "./ScenarioDetails";
+
+const IN_THE_ROW = ["name", "description", "setpoint", "disturbance", "duration", "dt"];
+
+export function Scenarios() {
+  const { plan } = useStore().work;
+  const [scenarios, names] = [items(plan.scenarios), scenarioNames(plan)];
+  const like = pick(scenarios.at(-1) ?? { setpoint: 1, duration: 3 }, ["setpoint", "inputs", "duration", "dt"]);
+  const add = () => append(["scenarios"], { name: freshName("scenario_", names), ...like });
+  return (
+    <Card
+      title="Scenarios"
+      tools={
+        <Button icon="plus" onClick={add}>
+          Add scenario
+        </Button>
+      }
+    >
+      <div class="editor scenarios">
+        <div class="editor-row heads">
+          {["", "Name", "Setpoint", "Disturbance", "Duration", "Tick"].map((head) => (
+            <span key={head}>{head}</span>
+          ))}
+        </div>
+        {scenarios.map((scenario, i) => {
+          const at = ["scenarios", i];
+          const summary = showFlow(omit(scenario, IN_THE_ROW)).slice(1, -1);
+          return (
+            <EditorRow key={i} at={at} name={names[i] ?? ""} summary={summary} details={<ScenarioDetails at={at} />}>
+              <Input
+                lazy
+                label="Name"
+                codec={codecs.text}
+                value={names[i]}
+                onChange={(name) => renameScenario(i, name)}
+              />
+              <Expression optional at={[...at, "setpoint"]} label="Setpoint" placeholder="none" />
+              <Expression optional at={[...at, "disturbance"]} label="Disturbance" placeholder="none" />
+              <Field at={[...at, "duration"]} label="Duration" unit="s" placeholder={text(plan.duration)} />
+              <Field
+                at={[...at, "dt"]}
+                label="Tick"
+                unit={typeof plan.dt === "string" ? "" : "s"}
+                placeholder={text(plan.dt ?? 0.001)}
+              />
+            </EditorRow>
+          );
+        })}
+        {!scenarios.length && <p class="hint">A scenario says what happens to the loop, and for how long. Add one.</p>}
+        <Problems at={["scenarios"]} exactly />
+      </div>
+    </Card>
+  );
+}

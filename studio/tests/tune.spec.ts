@@ -1,0 +1,146 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, test } from "./studio";
+
+test("a slider moves the meters and the verdicts", async ({ studio, page }) => {
+  await studio.choice("Scenario").selectOption("step_1rad");
+  await expect(studio.meter("overshoot_pct")).toHaveText("18.7%");
+  await expect(studio.check("REQ-2")).toHaveText("PASS");
+  await studio.button("Pin").click();
+  await page.getByRole("slider", { name: "device.kd slider" }).press("Home");
+  await expect(studio.field("device.kd")).toHaveValue("0");
+  await expect(studio.check("REQ-2")).toHaveText("FAIL");
+  await expect(page.locator("[data-metric=overshoot_pct]")).toContainText("pinned 18.7");
+
+  await page.getByRole("figure", { name: "Response" }).press("+");
+  await studio.button("Reset zoom").click();
+  await expect(studio.button("Reset zoom")).toHaveCount(0);
+});
+
+test("no PASS outlives a mistake, a slow answer or the server", async ({ studio, page, server }) => {
+  await expect(studio.check("REQ-2")).toHaveText("PASS");
+  await studio.field("plant.J").fill("heavy");
+  await expect(studio.region("Plant").getByRole("alert")).toContainText("heavy");
+  await expect(studio.passes()).toHaveCount(0);
+  await studio.field("plant.J").fill("0,01");
+  await expect(studio.check("REQ-2")).toHaveText("PASS");
+
+  const held = new Promise<() => Promise<void>>((hold) => {
+    void page.route("**/api/preview", (route) => hold(() => route.continue()), { times: 1 });
+  });
+  await studio.field("device.kp").fill("2.1");
+  await expect(studio.passes()).toHaveCount(0);
+  await (
+    await held
+  )();
+  await expect(studio.check("REQ-2")).toHaveText("PASS");
+
+  await server.stop();
+  await studio.field("device.kp").fill("2.2");
+  await expect(page.getByRole("main").getByRole("alert")).toContainText("does not answer");
+  await expect(studio.passes()).toHaveCount(0);
+});
+
+test("a G(s) is typeset as it is typed, and runs", async ({ studio, page }) => {
+  await studio.choice("Plant type").selectOption("Transfer function");
+  await studio.field("Numerator").fill("3");
+  await studio.field("Denominator").clear();
+  await studio.field("Denominator").pressSequentially("0,5 2 1");
+  await expect(page.getByRole("math").locator(".fraction > *")).toHaveText(["3", "0.5s2 + 2s + 1"]);
+  await studio.field("device.kp").fill("1");
+  await studio.field("device.ki").fill("0");
+  await studio.field("Duration").fill("20");
+  // A loop gain of 3 at rest leaves 3/4 of the step of 0.5.
+  await expect(studio.meter("final")).toHaveText("0.375");
+
+  await studio.field("Numerator").fill("1 0 0 0");
+  await expect(studio.region("Plant").getByRole("alert")).toBeVisible();
+  await expect(studio.passes()).toHaveCount(0);
+});
+
+test("a mistake in an equation is underlined", async ({ studio }) => {
+  await studio.choice("Plant type").selectOption("Equations");
+  const derivatives = studio.group("Derivatives");
+  await studio.field("y", derivatives).fill("(K * command - y) / tua");
+  await expect(derivatives.locator("mark")).toHaveText("tua");
+  await expect(derivatives.getByRole("alert")).toContainText("tau");
+});
+
+test("the virtual board takes gains over the wire, and runs in real time", async ({ studio, page }) => {
+  await studio.choice("Scenario").selectOption("step_1rad");
+  await studio.choice("Device type").selectOption("Board over TCP");
+  await expect(studio.button("Connect and run")).toBeVisible();
+  await expect(studio.passes()).toHaveCount(0);
+  await studio.button("Use the virtual board").click();
+  await expect(studio.meter("overshoot_pct")).toHaveText("18.7%");
+
+  await studio.field("Duration").fill("1 h");
+  await studio.button("Real time").click();
+  await expect(page.locator(".tag")).toHaveText("Running");
+  await expect(studio.passes()).toHaveCount(0);
+  await expect(async () => {
+    await studio.button("Stop").click({ timeout: 1000 });
+    await expect(page.locator(".tag")).toHaveText("Stopped before its end", { timeout: 1000 });
+  }).toPass();
+  await expect(studio.passes()).toHaveCount(0);
+
+  await studio.field("device.kp").fill("12");
+  await studio.field("device.kd").fill("0");
+  await studio.field("Duration").fill("1");
+  await expect(studio.check("REQ-2")).toHaveText("FAIL");
+
+  await page.reload();
+  await expect(studio.button("Connect and run")).toBeVisible();
+});
+
+test("compiler flags come from the plan on disk, and only while it is what is shown", async ({
+  studio,
+  page,
+  server,
+}) => {
+  const plan = (limit: number) => `
+plant: first_order
+device: {type: c, sources: [hold.c], flags: [-DSCALE=2], params: {level: 1}}
+scenarios: [{name: s, setpoint: 1, duration: 20, dt: 0.01}]
+requirements: [{id: LOW, metric: final, max: ${limit}}]`;
+  const source = `
+static float level;
+void xiloop_reset(void) {}
+int xiloop_set(const char *name, float value) { if (name[0] == 'l') level = value; return 0; }
+void xiloop_step(const float *reads, float *writes, float dt) { writes[0] = SCALE * level; }`;
+  await writeFile(join(server.folder, "hold.c"), source);
+  await writeFile(join(server.folder, "hold.yaml"), plan(100));
+  await studio.open("hold.yaml");
+  await expect(studio.meter("final")).toHaveText("4");
+  await studio.field("device.level").fill("3");
+  await expect(studio.meter("final")).toHaveText("12");
+
+  await writeFile(join(server.folder, "hold.yaml"), plan(1000));
+  await studio.field("device.level").fill("50");
+  await expect(page.getByRole("main").getByRole("alert")).toContainText("changed on disk");
+  await expect(studio.passes()).toHaveCount(0);
+});
+
+test("the Bode plot gives the sampled loop's margins", async ({ studio, page }) => {
+  await studio.write(`
+plant: {type: transfer_function, params: {num: 1, den: 1 1}}
+device: {type: pid, params: {kp: 5, ki: 0, kd: 0}}
+scenarios: [{name: s, setpoint: 1, duration: 5, dt: 0.1}]
+requirements: [{id: R, metric: phase_margin_deg, min: 45}]`);
+  await studio.button("Bode").click();
+  await expect(page.getByRole("figure", { name: "Bode plot" })).toBeVisible();
+  // python-control gives 12.048 dB and 87.00 degrees.
+  await expect(page.getByLabel("Stability margins")).toContainText(/12\.05\sdB.*87°/);
+});
+
+test("auto-tune mends a loop that fails", async ({ studio, page }) => {
+  await studio.field("device.kp").fill("12");
+  await studio.field("device.kd").fill("0");
+  await expect(studio.check("REQ-2")).toHaveText("FAIL");
+  await studio.button("Auto-tune").click();
+  await studio.button("Search").click();
+  await expect(page.getByRole("dialog").locator(".badge")).toHaveText("PASS");
+  await studio.button("Use these values").click();
+  await expect(studio.check("REQ-2")).toHaveText("PASS");
+  await expect(studio.field("device.kd")).not.toHaveValue("0");
+});

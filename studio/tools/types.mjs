@@ -1,0 +1,10 @@
+// Writes the API's types from the OpenAPI document of a xiloop binary: `npm run types -- PATH`, or $XILOOP.
+
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import openapiTS, { astToString } from "openapi-typescript";
+
+const binary = process.argv[2] ?? process.env.XILOOP ?? "xiloop";
+const document = JSON.parse(execFileSync(binary, ["schema", "--openapi"], { encoding: "utf8" }));
+const types = await openapiTS(document, { emptyObjectsUnknown: true, defaultNonNullable: false });
+writeFileSync(new URL("../src/api/openapi.d.ts", import.meta.url), astToString(types));
