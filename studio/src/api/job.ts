@@ -1,5 +1,5 @@
 import { api, ApiError, NO_ANSWER } from "./client";
-import type { Job, JobRequest } from "./types";
+import type { Job, PlanRequest } from "./types";
 
 export interface Running<R> {
   /** The result, or null if the job was stopped. */
@@ -8,7 +8,7 @@ export interface Running<R> {
 }
 
 /** Starts a job and follows it to its end. It can be stopped at once, even before the server has named it. */
-export function startJob<R>(request: Promise<JobRequest>, onEvent: (job: Job) => void): Running<R> {
+export function startJob<R>(request: Promise<PlanRequest>, onEvent: (job: Job) => void): Running<R> {
   const named = request.then(api.startJob);
   const follow = (id: string) =>
     new Promise<R | null>((resolve, reject) => {

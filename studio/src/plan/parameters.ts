@@ -20,6 +20,9 @@ export interface Parameter {
   whole?: { at: Path; value: Json };
 }
 
+/** The catalog lists only the parameters that the PID shares with firmware. */
+const FURTHER_PID_PARAMS = { out_min: null, filter: 0, integral: 0, tracking: null };
+
 export const valueOf = (parameter: Parameter) =>
   parameter.given === undefined ? parameter.fallback : numberOf(parameter.given);
 
@@ -27,7 +30,7 @@ export function defaultsOf(catalog: Catalog, role: "plant" | "device", type: str
   const classes = role === "plant" ? catalog.classes.plants : catalog.classes.devices;
   if (isClass(type)) return (classes[type]?.params ?? {}) as JsonMap;
   if (role === "plant") return (catalog.plants[type]?.params ?? {}) as JsonMap;
-  return type === "pid" ? (catalog.devices.pid as JsonMap) : {};
+  return type === "pid" ? { ...(catalog.devices.pid as JsonMap), ...FURTHER_PID_PARAMS } : {};
 }
 
 function elements(parameter: Parameter, value: Json, whole: Parameter["whole"]): Parameter[] {

@@ -2,8 +2,10 @@
 
 import { api, explain } from "../api/client";
 import { type Running, startJob } from "../api/job";
-import type { Job, PreviewRequest, RunView } from "../api/types";
+import type { Job, PlanRequest, RunView } from "../api/types";
+import { getIn } from "../plan/json";
 import { addressesOf, readsFiles, scenarioNames, scenarioPlace, timingOf } from "../plan/loop";
+import { numberOf } from "../plan/numbers";
 import { planRequest } from "../plan/request";
 import { latest } from "./latest";
 import { type Answer, get, set, type State, watch } from "./store";
@@ -25,7 +27,7 @@ export function awaitsConnection({ work, connected }: State): boolean {
 
 export const connect = () => set({ connected: addressesOf(get().work.plan) });
 
-async function request({ work, catalog, scenario }: State): Promise<PreviewRequest> {
+async function request({ work, catalog, scenario }: State): Promise<PlanRequest> {
   const name = scenarioNames(work.plan)[scenarioPlace(work.plan, scenario)];
   return { ...(await planRequest(work, catalog)), scenario: name };
 }
@@ -38,24 +40,27 @@ async function answer<T>(revision: number, asked: Promise<T | null>): Promise<An
   }
 }
 
-function showRows({ live: rows }: Job, scenario: string) {
-  if (!rows?.t.length) return;
-  const before = get().live;
+/** Adds an event's rows to the live trace. Its `n` tells how many came before them, and so when they start again. */
+function showRows({ live: rows, n, scenario }: Job) {
+  if (!rows.t.length) return;
+  const { live, realtime, work } = get();
+  const before = n > rows.t.length ? live : null;
   const t = [...(before?.t ?? []), ...rows.t];
-  const setpoint = Array.isArray(rows.setpoint) ? rows.setpoint : rows.t.map(() => rows.setpoint as number | null);
-  const columns = { setpoint, measurement: rows.y, command: rows.u };
-  const signals = Object.entries(columns).map(([name, values], i) => ({
-    name,
-    values: [...(before?.signals[i]?.values ?? []), ...values],
-  }));
-  const unjudged = { status: "not_run" as const, note: null, run: 0, metrics: {}, parameters: [], checks: [] };
-  set({ live: { ...unjudged, scenario, samples: t.length, t, signals } });
+  // An event has only the newest setpoint, which is near enough if its rows are few or the setpoint is constant.
+  const given = getIn(work.plan, ["scenarios", scenarioPlace(work.plan, scenario ?? ""), "setpoint"]);
+  const newest = realtime || numberOf(given) !== undefined ? rows.setpoint : null;
+  const setpoint = newest == null ? [] : rows.t.map(() => newest);
+  const signals = Object.entries({ setpoint, measurement: rows.y, command: rows.u })
+    .filter(([, values]) => values.length)
+    .map(([name, values], i) => ({ name, values: [...(before?.signals[i]?.values ?? []), ...values] }));
+  const unjudged = { status: "not_run", note: null, run: 0, metrics: {}, parameters: [], checks: [] };
+  set({ live: { ...unjudged, scenario: scenario ?? "", samples: t.length, t, signals } });
 }
 
 async function runAsJob(state: State): Promise<RunView | null> {
   const { envelope, realtime } = state;
   const asked = request(state).then((base) => ({ ...base, kind: "preview" as const, envelope, realtime }));
-  job = startJob<RunView>(asked, (event) => showRows(event, event.scenario ?? ""));
+  job = startJob<RunView>(asked, showRows);
   set({ running: true, live: null });
   try {
     return await job.done;
