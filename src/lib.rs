@@ -17,6 +17,7 @@ pub mod judge;
 pub mod plan;
 pub mod plant;
 pub mod report;
+pub mod server;
 pub mod sim;
 pub mod table;
 

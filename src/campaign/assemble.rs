@@ -83,7 +83,7 @@ impl<'a> Workshop<'a> {
             () if wired.is_fused() => fused::GROUP,
             () => (COEFFICIENT_BYTES / (packs_each * size_of::<Pack>())).clamp(4, 16),
         };
-        LANES * width.min((DELAY_BYTES / (delay_rows * size_of::<Pack>() as f64)) as usize).max(1)
+        LANES * width.min((DELAY_BYTES / (delay_rows.max(1.0) * size_of::<Pack>() as f64)) as usize).max(1)
     }
 
     /// A tile for so many lanes, with room for `spare` columns more than the loop's own.

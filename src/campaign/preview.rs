@@ -9,7 +9,7 @@ use crate::plan::Plan;
 use crate::{Error, Result};
 
 /// The most rows that a preview holds, in all its runs together.
-const MAX_ROWS: u64 = 20_000_000;
+const MAX_ROWS: u64 = 10_000_000;
 
 pub struct Preview {
     pub outline: Outline,

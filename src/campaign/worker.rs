@@ -99,7 +99,11 @@ pub fn serve_runs(options: &plan::Options) -> io::Result<()> {
     end_with_parent();
     let start: Start = serde_json::from_str(&lines.next().unwrap_or(Ok(String::new()))?)?;
     let shared = map(&start.shared)?;
-    let plan = Plan::read(Source::new("plan", &start.plan, &start.folder), options).map_err(io::Error::other)?;
+    let plan = Plan::read(
+        Source::new("plan", &start.plan, &start.folder),
+        &plan::Options { glance: Some(plan::Glance::All), ..options.clone() },
+    )
+    .map_err(io::Error::other)?;
     let settings = Settings { realtime: start.realtime, ..Settings::default() };
     let context = Context::new(&plan, &settings, None).map_err(io::Error::other)?;
     let mut built = Built::default();

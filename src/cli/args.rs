@@ -122,6 +122,22 @@ pub enum Command {
         #[command(flatten)]
         outputs: Outputs,
     },
+    /// Open the studio: tune, verify, sweep and review without writing anything
+    Studio {
+        /// 0 picks a free one
+        #[arg(long, default_value_t = 8765)]
+        port: u16,
+    },
+    /// Serve the REST API and the studio on this computer, for the plans in the working folder
+    #[command(after_help = "Example:\n  xiloop serve &\n  curl localhost:8765/api/simulate --json '{\"setpoint\": 1}'")]
+    Serve {
+        /// 0 picks a free one
+        #[arg(long, default_value_t = 8765)]
+        port: u16,
+        /// Stop when standard input closes, as it does when the program that started this one ends
+        #[arg(long)]
+        until_stdin_closes: bool,
+    },
     /// Be a virtual board: the built-in PID behind the line protocol
     #[command(after_help = "Example:\n  xiloop firmware &\n  xiloop run testplan.yaml --device socket")]
     Firmware {
@@ -132,7 +148,11 @@ pub enum Command {
     /// List the serial ports
     Ports,
     /// Print the JSON Schema of a plan, for an editor's completion
-    Schema,
+    Schema {
+        /// Print the REST API's OpenAPI document instead
+        #[arg(long)]
+        openapi: bool,
+    },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  xiloop completions bash > ~/.local/share/bash-completion/completions/xiloop")]
     Completions { shell: clap_complete::Shell },

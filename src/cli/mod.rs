@@ -5,6 +5,7 @@ mod campaigns;
 mod outputs;
 mod progress;
 mod review;
+mod serve;
 mod show;
 mod terminal;
 mod tools;
@@ -79,7 +80,10 @@ fn dispatch(command: Command, front: Front) -> Result<u8> {
         Command::Init { example, dir, list } => tools::init(&example, &dir, list),
         Command::Firmware { port } => tools::firmware(port, &front),
         Command::Ports => tools::ports(),
-        Command::Schema => terminal::print_json(&plan::schema()).map(|()| 0),
+        Command::Schema { openapi: false } => terminal::print_json(&plan::schema()).map(|()| 0),
+        Command::Schema { openapi: true } => terminal::print_json(&crate::server::openapi()).map(|()| 0),
+        Command::Serve { port, until_stdin_closes } => serve::serve(port, until_stdin_closes, &front),
+        Command::Studio { port } => serve::studio(port, &front),
         Command::Completions { shell } => tools::completions(shell),
         Command::Query { dir, sql, format } => review::query(&dir, &sql, format),
         Command::Report { dir, outputs } => review::report(&dir, &outputs, &front),

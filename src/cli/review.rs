@@ -90,7 +90,8 @@ pub fn replay(dir: &Path, run: u64, csv: Option<&Path>, allow_code: bool, front:
     let evidence = Evidence::open(dir)?;
     let trace = campaign::replay(&evidence, run, &front.settings, allow_code)?;
     let Some(path) = csv else {
-        return terminal::written(report::write_trace(&mut io::stdout().lock(), evidence.outline(), &trace)).map(|()| 0);
+        return terminal::written(report::write_trace(&mut io::stdout().lock(), evidence.outline(), &trace))
+            .map(|()| 0);
     };
     let file = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create(path));
     file.and_then(|mut file| report::write_trace(&mut file, evidence.outline(), &trace))

@@ -151,7 +151,7 @@ impl Reader<'_> {
     /// Words for another program, which a request over the network may not give.
     fn arguments<'n>(&self, node: &'n Node, key: &str) -> &'n [Node] {
         let items = node.get(key).map(|given| self.items(given)).unwrap_or_default();
-        if !items.is_empty() && self.options.confined.is_some() {
+        if items.iter().any(|item| self.confinement(item.at).is_some()) {
             self.refuse(
                 items[0].at,
                 format!("a request cannot carry `{key}`; save the plan in the project folder and name it by `path`"),
@@ -166,7 +166,17 @@ impl Reader<'_> {
         if given.is_empty() {
             return self.fail(node.at, "`sources` needs at least one C file");
         }
-        let sources = given.iter().filter_map(|source| self.file(source, "sources")).collect();
+        let source = |node: &Node| {
+            let file = self.file(node, "sources")?;
+            // The compiler hands any other file to the linker, which would obey it as a script.
+            let is_c = file.extension().is_some_and(|ending| ending == "c");
+            if is_c || self.confinement(node.at).is_none() {
+                Some(file)
+            } else {
+                self.fail(node.at, "a request can name only `.c` files as sources")
+            }
+        };
+        let sources = given.iter().filter_map(source).collect();
         let folders = node.get("include").map(|given| self.items(given)).unwrap_or_default();
         let mut include: Vec<_> = folders.iter().filter_map(|folder| self.path(folder, "include")).collect();
         let mut flags = Vec::new();

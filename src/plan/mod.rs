@@ -120,6 +120,16 @@ impl Source {
     }
 }
 
+/// Which units a quick look has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Glance {
+    Nominal,
+    /// The corners too, or a few samples where they would be too many.
+    Corners,
+    /// Those that the plan has.
+    All,
+}
+
 /// What changes a plan as it is read.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -131,8 +141,15 @@ pub struct Options {
     pub requirements: Option<Source>,
     /// A log to judge in place of running the loop.
     pub log: Option<LogChoice>,
-    /// The only folder whose files the plan may name. It then cannot carry a command or compiler flags either.
+    /// Top-level keys, each with the text of a value that replaces the plan's.
+    pub replace: Vec<(&'static str, Source)>,
+    /// Reads the plan for a quick look: with no grid and no samples, and with no need of requirements.
+    pub glance: Option<Glance>,
+    /// The only folder whose files may be named by text that is not trusted. Such text cannot carry a command or
+    /// compiler flags either.
     pub confined: Option<PathBuf>,
+    /// Whether the plan's own text is trusted, if not the options'.
+    pub trusted: bool,
 }
 
 impl Plan {

@@ -12,7 +12,7 @@ use super::scenario::{Draft, Scenario, Shared};
 use super::spec::{Channel, Name, PlantKind};
 use super::sweep::Sweep;
 use super::tree::Node;
-use super::{MAX_RUNS, Plan, Source, Telemetry};
+use super::{Glance, MAX_RUNS, Plan, Source, Telemetry};
 use crate::table;
 
 const KEYS: [&str; 14] = [
@@ -51,6 +51,23 @@ impl Reader<'_> {
             self.required(&other, "requirements", "a plan")?;
             root = ["requirements", "metrics"].iter().fold(root, |root, key| root.with(key, other.get(key).cloned()));
             root = root.with("name", other.get("name").or(root.get("name")).cloned());
+        }
+        for (key, source) in &self.options.replace {
+            root = root.with(key, Some(self.parse(source.clone())?));
+        }
+        if let (Some(glance @ (Glance::Nominal | Glance::Corners)), Some(sweep)) =
+            (self.options.glance, root.get("sweep"))
+        {
+            let tolerances = sweep.get("tolerances").filter(|_| glance == Glance::Corners);
+            let (key, value) = if tolerances.and_then(Node::entries).is_some_and(|all| all.len() > 6) {
+                ("samples", "64")
+            } else {
+                ("corners", "true")
+            };
+            let units = ["grid", "samples", "corners", "search"]
+                .iter()
+                .fold(sweep.with("tolerances", tolerances.cloned()), |sweep, key| sweep.with(key, None));
+            root = root.with("sweep", Some(units.with(key, Some(Node::text_at(value, sweep.at)))));
         }
         if let Some(log) = &self.options.log {
             return self.with_log(&root, log);
@@ -111,7 +128,9 @@ impl Reader<'_> {
             .zip(covering)
             .filter_map(|(draft, covering)| self.scenario(draft, covering, &shared))
             .collect();
-        self.check_yields(&scenarios, &shared);
+        if self.options.glance.is_none() {
+            self.check_yields(&scenarios, &shared);
+        }
         self.check_metrics(&scenarios, &shared);
         let Model { plant, devices, .. } = base?;
         Some(Plan {
@@ -143,7 +162,7 @@ impl Reader<'_> {
     /// A list that cannot be empty.
     fn list<'n>(&self, root: &'n Node, key: &str) -> &'n [Node] {
         let items = root.get(key).map(|given| self.items(given)).unwrap_or_default();
-        if items.is_empty() {
+        if items.is_empty() && !(key == "requirements" && self.options.glance.is_some()) {
             self.refuse(
                 root.get(key).unwrap_or(root).at,
                 format!("the plan has no `{key}`, so it would check nothing; add at least one"),

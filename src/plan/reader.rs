@@ -260,11 +260,16 @@ impl<'a> Reader<'a> {
         if beside_plan.exists() { beside_plan } else { sources[at.source].folder.join(text) }
     }
 
+    /// The folder that the text at a position is confined to, if it is not trusted.
+    pub fn confinement(&self, at: Position) -> Option<&PathBuf> {
+        self.options.confined.as_ref().filter(|_| !(self.options.trusted && at.source == 0))
+    }
+
     /// A file or folder that exists, and that this plan may name.
     pub fn path(&self, node: &Node, what: &str) -> Option<PathBuf> {
         let text = self.text(node, what)?;
         let found = dunce::canonicalize(self.locate(text, node.at));
-        match (found, &self.options.confined) {
+        match (found, self.confinement(node.at)) {
             (Ok(path), None) => Some(path),
             (Ok(path), Some(project)) if path.starts_with(project) => Some(path),
             (_, Some(_)) => self.fail(node.at, format!("`{text}` is not a file inside the project folder")),

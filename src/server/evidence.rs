@@ -1,0 +1,234 @@
+//! The evidence under the project's `artifacts`.
+
+use axum::extract::{Path, Query};
+use axum::http::header;
+use axum::response::IntoResponse;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use super::guard::{Body, Failure, Reply};
+use super::simulate::{POINTS, id_of};
+use super::{App, State};
+use crate::campaign::{self, Settings};
+use crate::evidence::{self, CAMPAIGN, CampaignFile, Diff, Evidence, Manifest, StoredRun, StoredRuns, Verification};
+use crate::judge::Verdict;
+use crate::report::{self, PassMap, Report, RunView, Template};
+use crate::{Error, plan, table};
+
+const MOST_ROWS: u32 = 10_000;
+const MOST_TRACE_ROWS: u64 = 10_000_001;
+
+impl App {
+    fn evidence(&self, id: &str) -> Reply<Evidence> {
+        let is_name = !id.contains(['/', '\\']) && id != "..";
+        let folder =
+            self.project.resolve(&format!("artifacts/{id}")).filter(|folder| is_name && folder.join(CAMPAIGN).exists());
+        Ok(Evidence::open(&folder.ok_or_else(|| Failure::missing(format!("evidence `{id}`")))?)?)
+    }
+}
+
+/// A manifest that has not been edited. Hashing the other files is left to `verify`.
+fn trusted(evidence: &Evidence) -> Option<&Manifest> {
+    evidence.require_intact(|name| name == CAMPAIGN).ok()
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct EvidenceEntry {
+    id: String,
+    name: String,
+    /// Null if it is not sealed, or its manifest has changed.
+    verdict: Option<Verdict>,
+    started: String,
+    runs: u64,
+}
+
+#[utoipa::path(get, path = "/api/evidence", responses((status = 200, body = Vec<EvidenceEntry>)))]
+pub async fn list(app: State) -> Reply {
+    app.0
+        .answer(|app, _| {
+            let folders = std::fs::read_dir(app.project.folder.join("artifacts")).into_iter().flatten().flatten();
+            let entry = |evidence: Evidence| EvidenceEntry {
+                id: id_of(&evidence),
+                name: evidence.outline().name.clone(),
+                verdict: trusted(&evidence).map(|manifest| manifest.summary.verdict),
+                runs: evidence.outline().runs,
+                started: evidence.campaign.started,
+            };
+            let mut entries: Vec<_> =
+                folders.filter_map(|folder| app.evidence(folder.file_name().to_str()?).ok()).map(entry).collect();
+            entries.sort_by(|a, b| b.started.cmp(&a.started));
+            Ok(entries)
+        })
+        .await
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct EvidenceView {
+    id: String,
+    path: String,
+    campaign: CampaignFile,
+    /// Null if it is not sealed, or has changed.
+    manifest: Option<Manifest>,
+    /// The plan as run.
+    plan: Value,
+}
+
+#[utoipa::path(get, path = "/api/evidence/{id}", operation_id = "open_evidence", params(("id" = String, Path)), responses((status = 200, body = EvidenceView)))]
+pub async fn open(app: State, Path(id): Path<String>) -> Reply {
+    app.0
+        .answer(move |app, _| {
+            let evidence = app.evidence(&id)?;
+            let plan =
+                evidence.plan_source().ok().and_then(|source| plan::document_of(source).ok()).unwrap_or_default();
+            Ok(EvidenceView {
+                id,
+                path: app.project.relative(&evidence.path),
+                manifest: trusted(&evidence).cloned(),
+                campaign: evidence.campaign,
+                plan,
+            })
+        })
+        .await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Trust {
+    /// Whether code in the evidence may run, to replay a trace that was not kept.
+    allow_code: Option<bool>,
+}
+
+fn trace(evidence: &Evidence, run: u64, trust: &Trust, settings: &Settings) -> Reply<StoredRun> {
+    let outcome = evidence.outcome(run).map_err(|error| {
+        if let Error::Usage(_) = error { Failure::missing(format!("run {run}")) } else { error.into() }
+    })?;
+    if evidence.outline().scenarios[outcome.scenario[0] as usize].rows > MOST_TRACE_ROWS {
+        return Err(Failure::bad("this run is too long to hold in a reply; use `xiloop replay`"));
+    }
+    Ok(match StoredRuns::new(evidence, false)?.get(run)? {
+        Some(stored) => stored,
+        None if outcome.status[0] >= 2 => StoredRun::default(),
+        None => campaign::replay(evidence, run, settings, trust.allow_code.unwrap_or_default())?,
+    })
+}
+
+#[utoipa::path(get, path = "/api/evidence/{id}/runs/{run}", params(("id" = String, Path), ("run" = u64, Path), Trust), responses((status = 200, body = RunView)))]
+pub async fn run(app: State, Path((id, run)): Path<(String, u64)>, Query(trust): Query<Trust>) -> Reply {
+    app.0
+        .answer(move |app, settings| {
+            let evidence = app.evidence(&id)?;
+            let (trace, outcome) = (trace(&evidence, run, &trust, &settings)?, evidence.outcome(run)?);
+            Ok(RunView::new(evidence.outline(), outcome.scenario[0] as usize, &outcome, &[trace], POINTS))
+        })
+        .await
+}
+
+/// Every row of a run.
+#[utoipa::path(get, path = "/api/evidence/{id}/runs/{run}/csv", params(("id" = String, Path), ("run" = u64, Path), Trust), responses((status = 200, body = String, content_type = "text/csv")))]
+pub async fn csv(app: State, Path((id, run)): Path<(String, u64)>, Query(trust): Query<Trust>) -> Reply {
+    let turns = app.quick.clone();
+    app.0
+        .work_in(turns, move |app, settings| {
+            let (evidence, mut text) = (app.evidence(&id)?, Vec::new());
+            report::write_trace(&mut text, evidence.outline(), &trace(&evidence, run, &trust, &settings)?)
+                .map_err(|_| Failure::bug())?;
+            Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
+        })
+        .await
+}
+
+/// `report.html`, `report.md` or `junit.xml`.
+#[utoipa::path(get, path = "/api/evidence/{id}/{report}", params(("id" = String, Path), ("report" = String, Path)), responses((status = 200, body = String, content_type = "text/html")))]
+pub async fn report(app: State, Path((id, name)): Path<(String, String)>) -> Reply {
+    let turns = app.quick.clone();
+    app.0
+        .work_in(turns, move |app, _| {
+            let evidence = app.evidence(&id)?;
+            evidence.require_intact(|_| true)?;
+            let (kind, text) = match name.as_str() {
+                "report.html" => ("text/html; charset=utf-8", Report::new(&evidence)?.render(&Template::html(), None)?),
+                "report.md" => {
+                    ("text/markdown; charset=utf-8", Report::new(&evidence)?.render(&Template::markdown(), None)?)
+                }
+                "junit.xml" => ("application/xml", report::junit(&evidence)?),
+                _ => return Err(Failure::missing(format!("report `{name}`"))),
+            };
+            Ok(([(header::CONTENT_TYPE, kind)], text).into_response())
+        })
+        .await
+}
+
+#[utoipa::path(post, path = "/api/evidence/{id}/verify", params(("id" = String, Path)), responses((status = 200, body = Verification)))]
+pub async fn verify(app: State, Path(id): Path<String>, Body(_): Body<Value>) -> Reply {
+    app.0.answer(move |app, _| Ok(app.evidence(&id)?.verify()?)).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QueryRequest {
+    sql: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct QueryReply {
+    columns: Vec<String>,
+    rows: Vec<Vec<Value>>,
+    /// Whether there were more than 10,000 rows.
+    truncated: bool,
+}
+
+#[utoipa::path(post, path = "/api/evidence/{id}/query", params(("id" = String, Path)), request_body = QueryRequest, responses((status = 200, body = QueryReply)))]
+pub async fn query(app: State, Path(id): Path<String>, Body(QueryRequest { sql }): Body<QueryRequest>) -> Reply {
+    if table::reads_files(&sql) {
+        return Err(Failure::bad(
+            "SQL in a request cannot read files; the tables are `runs`, `checks` and `telemetry`",
+        ));
+    }
+    app.0
+        .answer(move |app, _| {
+            let frame = app.evidence(&id)?.query(&sql, Some(MOST_ROWS + 1))?;
+            let rows = (0..frame.rows().min(MOST_ROWS as usize)).map(|row| frame.json_row(row)).collect();
+            Ok(QueryReply {
+                columns: frame.names().into_iter().map(Into::into).collect(),
+                rows,
+                truncated: frame.rows() > MOST_ROWS as usize,
+            })
+        })
+        .await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct MapQuery {
+    /// A path of the grid; by default its first.
+    x: Option<String>,
+    /// Another; by default its second.
+    y: Option<String>,
+    /// A requirement's id; by default all.
+    requirement: Option<String>,
+}
+
+#[utoipa::path(get, path = "/api/evidence/{id}/map", params(("id" = String, Path), MapQuery), responses((status = 200, body = PassMap)))]
+pub async fn map(app: State, Path(id): Path<String>, Query(MapQuery { x, y, requirement }): Query<MapQuery>) -> Reply {
+    app.0
+        .answer(move |app, _| {
+            let evidence = app.evidence(&id)?;
+            // A cell of an unfinished campaign could look green on a few of its runs.
+            evidence.sealed()?;
+            Ok(report::pass_map(&evidence, [x.as_deref(), y.as_deref()], requirement.as_deref())?)
+        })
+        .await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DiffQuery {
+    before: String,
+    after: String,
+}
+
+#[utoipa::path(get, path = "/api/diff", params(DiffQuery), responses((status = 200, body = Diff)))]
+pub async fn diff(app: State, Query(DiffQuery { before, after }): Query<DiffQuery>) -> Reply {
+    app.0.answer(move |app, _| Ok(evidence::diff(&app.evidence(&before)?, &app.evidence(&after)?)?)).await
+}

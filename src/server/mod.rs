@@ -1,0 +1,195 @@
+//! The REST API and the studio's files, for this computer alone. The only user of tokio.
+
+mod assets;
+mod catalog;
+mod evidence;
+mod guard;
+mod jobs;
+mod project;
+mod simulate;
+
+use std::net::TcpListener;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router, middleware};
+use tokio::sync::Semaphore;
+use utoipa::OpenApi;
+
+pub use assets::has_studio;
+
+use crate::campaign::Settings;
+use crate::device::VirtualBoard;
+use crate::plan;
+use guard::Reply;
+
+/// How many requests may compute at once, of the quick kinds and of campaigns. The others wait their turn.
+const QUICK_AT_ONCE: usize = 8;
+const CAMPAIGNS_AT_ONCE: usize = 4;
+
+struct App {
+    project: project::Project,
+    settings: Settings,
+    jobs: jobs::Jobs,
+    board: Mutex<Option<VirtualBoard>>,
+    quick: Arc<Semaphore>,
+    campaigns: Arc<Semaphore>,
+}
+
+type State = axum::extract::State<Arc<App>>;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Stops the work of a request whose client has gone.
+struct StopOnDrop(Arc<AtomicBool>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl App {
+    /// Does work off the async runtime, once `turns` has room for it.
+    async fn work_in<T: Send + 'static>(
+        self: Arc<Self>,
+        turns: Arc<Semaphore>,
+        work: impl FnOnce(&Self, Settings) -> Reply<T> + Send + 'static,
+    ) -> Reply<T> {
+        let (turn, stop) = (turns.acquire_owned().await, StopOnDrop(Arc::default()));
+        let settings = Settings { stop: stop.0.clone(), ..self.settings.clone() };
+        let task = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&self, settings)
+        });
+        task.await.unwrap_or_else(|_| Err(guard::Failure::bug()))
+    }
+
+    /// Does quick work, and writes its JSON, off the async runtime.
+    async fn answer<T: serde::Serialize>(
+        self: Arc<Self>,
+        work: impl FnOnce(&Self, Settings) -> Reply<T> + Send + 'static,
+    ) -> Reply {
+        let turns = self.quick.clone();
+        self.work_in(turns, |app, settings| work(app, settings).map(|reply| guard::json(&reply))).await
+    }
+}
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "XiLoop",
+        description = "Errors are `Failure`, with status 400, 403, 404, 409, 413, 415, 429 or 500. Numbers that are not finite are null."
+    ),
+    paths(
+        catalog::health,
+        catalog::catalog,
+        catalog::ports,
+        catalog::examples,
+        catalog::copy_example,
+        catalog::files,
+        catalog::open,
+        catalog::parse,
+        catalog::dump,
+        catalog::check,
+        catalog::firmware,
+        catalog::start_firmware,
+        catalog::stop_firmware,
+        simulate::simulate,
+        simulate::preview,
+        simulate::campaign,
+        jobs::start,
+        jobs::poll,
+        jobs::events,
+        jobs::stop,
+        evidence::list,
+        evidence::open,
+        evidence::run,
+        evidence::csv,
+        evidence::report,
+        evidence::verify,
+        evidence::query,
+        evidence::map,
+        evidence::diff,
+    ),
+    components(schemas(guard::Failure))
+)]
+struct Api;
+
+pub fn openapi() -> utoipa::openapi::OpenApi {
+    Api::openapi()
+}
+
+fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/api/openapi.json", get(async || Json(openapi())))
+        .route("/api/health", get(catalog::health))
+        .route("/api/catalog", get(catalog::catalog))
+        .route("/api/ports", get(catalog::ports))
+        .route("/api/examples", get(catalog::examples))
+        .route("/api/examples/{name}", post(catalog::copy_example))
+        .route("/api/files", get(catalog::files))
+        .route("/api/plan", get(catalog::open))
+        .route("/api/plan/parse", post(catalog::parse))
+        .route("/api/plan/dump", post(catalog::dump))
+        .route("/api/plan/check", post(catalog::check))
+        .route("/api/firmware", get(catalog::firmware).post(catalog::start_firmware).delete(catalog::stop_firmware))
+        .route("/api/simulate", post(simulate::simulate))
+        .route("/api/preview", post(simulate::preview))
+        .route("/api/campaign", post(simulate::campaign))
+        .route("/api/jobs", post(jobs::start))
+        .route("/api/jobs/{id}", get(jobs::poll).delete(jobs::stop))
+        .route("/api/jobs/{id}/events", get(jobs::events))
+        .route("/api/evidence", get(evidence::list))
+        .route("/api/evidence/{id}", get(evidence::open))
+        .route("/api/evidence/{id}/runs/{run}", get(evidence::run))
+        .route("/api/evidence/{id}/runs/{run}/csv", get(evidence::csv))
+        .route("/api/evidence/{id}/verify", post(evidence::verify))
+        .route("/api/evidence/{id}/query", post(evidence::query))
+        .route("/api/evidence/{id}/map", get(evidence::map))
+        .route("/api/evidence/{id}/{report}", get(evidence::report))
+        .route("/api/diff", get(evidence::diff))
+        .fallback(assets::serve)
+        .layer(middleware::from_fn(guard::guard))
+}
+
+/// Serves the project in `folder` until `settings.stop` is set.
+pub fn serve(
+    listener: TcpListener,
+    folder: &Path,
+    settings: &Settings,
+    options: &plan::Options,
+) -> std::io::Result<()> {
+    let app = Arc::new(App {
+        project: project::Project::new(folder, options)?,
+        settings: settings.clone(),
+        jobs: jobs::Jobs::default(),
+        board: Mutex::default(),
+        quick: Arc::new(Semaphore::new(QUICK_AT_ONCE)),
+        campaigns: Arc::new(Semaphore::new(CAMPAIGNS_AT_ONCE)),
+    });
+    listener.set_nonblocking(true)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = runtime.block_on(async {
+        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
+        let stopped = async {
+            while !settings.stop.load(Ordering::Relaxed) {
+                tokio::time::sleep(Duration::from_millis(25)).await;
+            }
+        };
+        tokio::select! {
+            served = axum::serve(listener, routes().with_state(app.clone())) => served,
+            () = stopped => Ok(()),
+        }
+    });
+    // Campaigns keep their finished parts and end their children, if they are given a moment.
+    app.jobs.stop_all();
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    served
+}
