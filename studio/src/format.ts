@@ -1,5 +1,7 @@
 /** Numbers and times for people. */
 
+import { isCondition, metricUnit } from "./plan/units";
+
 export const NOTHING = "–";
 
 export function figure(value: number | null | undefined, digits = 4): string {
@@ -15,11 +17,14 @@ export const withUnit = (value: number | null | undefined, unit: string) =>
   value == null || !unit ? figure(value) : `${figure(value)}${unit === "°" ? "" : "\u00a0"}${unit}`;
 
 /** What a check measured. Digits are added until it no longer reads as a bound that it is not. */
-export function measured(check: { measured?: number | null; never: boolean; margin?: number | null }, unit: string) {
+export function measured(check: { measured?: number | null; never: boolean; margin?: number | null }, metric = "") {
+  const unit = metricUnit(metric);
   if (check.never) return unit === "s" ? "never" : "∞";
   if (check.measured == null) return NOTHING;
   const closeness = check.margin ? Math.ceil(Math.log10(Math.abs(check.measured / check.margin))) + 1 : 0;
-  return `${figure(check.measured, Math.min(12, Math.max(4, closeness)))}${unit && `\u00a0${unit}`}`;
+  // What a condition measures is its distance from being broken.
+  const kind = isCondition(metric) ? "margin " : "";
+  return `${kind}${figure(check.measured, Math.min(12, Math.max(4, closeness)))}${unit && `\u00a0${unit}`}`;
 }
 
 export const count = (value: number) => value.toLocaleString("en-US");

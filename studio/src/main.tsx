@@ -1,3 +1,4 @@
+import "./locale";
 import "uplot/dist/uPlot.min.css";
 import "./styles/theme.css";
 import "./styles/controls.css";
@@ -12,6 +13,7 @@ import { Empty } from "./parts/Empty";
 import { NEW_PLAN } from "./plan/templates";
 import { App } from "./shell/App";
 import { listenForShortcuts } from "./shell/shortcuts";
+import { guardCampaign } from "./state/campaign";
 import { keepChecked } from "./state/checking";
 import { refreshFiles, unsaved } from "./state/documents";
 import { keepDraft, loadDraft, systemTheme } from "./state/draft";
@@ -39,6 +41,7 @@ async function start(root: Element) {
   // A server that has gone is reported by the plan's check.
   addEventListener("focus", () => void refreshFiles().catch(() => undefined));
   listenForShortcuts();
+  guardCampaign();
   keepDraft();
   keepChecked();
   keepPreview();

@@ -51,7 +51,7 @@ function settlingBand(reference: Line["values"], signal: Line["values"]): Range 
 export function figureOf(lane: Lane, run: RunView, plan: Plan, checks: Check[], pinned?: RunView | null): Figure {
   const aliases = aliasesOf(plan);
   const isThis = (name: string) => (aliases.get(name) ?? name) === (aliases.get(lane.signal) ?? lane.signal);
-  const line = (name: string | undefined, looks: Pick<Line, "ink" | "dashed">): Line[] =>
+  const line = (name: string | undefined, looks: Omit<Line, "label" | "values">): Line[] =>
     run.signals.filter((each) => each.name === name).map((each) => ({ ...each, ...looks, label: each.name }));
   const [main] = line(lane.signal, { ink: lane.isCommand ? "command" : "trace" });
   const [reference] = line(lane.reference, { ink: "reference", dashed: true });
@@ -59,7 +59,7 @@ export function figureOf(lane: Lane, run: RunView, plan: Plan, checks: Check[], 
   const lines: (Line | undefined)[] = [
     pinned && before ? { label: "pinned", ink: "pinned", values: resample(pinned.t, before.values, run.t) } : undefined,
     reference,
-    ...["sensed", "applied"].flatMap((end) => line(`${lane.signal}_${end}`, { ink: "other" })),
+    ...["sensed", "applied"].flatMap((end) => line(`${lane.signal}_${end}`, { ink: "other", low: null, high: null })),
     main,
   ];
   const ink = ({ verdict }: Check) => (verdict === "FAIL" ? ("fail" as const) : ("reference" as const));

@@ -54,7 +54,7 @@ export function options(now: () => Shown, group: string, onCursor: (index: numbe
   return {
     width: 100,
     height: 100,
-    padding: [4, 22, ruled ? 0 : 6, 0],
+    padding: [7, 22, ruled ? 0 : 6, 0],
     legend: { show: false },
     cursor: { y: false, sync: { key: group }, drag: { setScale: false }, bind: { dblclick: () => null } },
     scales: {
@@ -70,7 +70,12 @@ export function options(now: () => Shown, group: string, onCursor: (index: numbe
         values: (_, ticks) => ticks.map(tick),
         filter: (_, ticks) => ticks,
       },
-      { ...common, size: 54, space: 28, values: (_, ticks) => ticks.map((value) => format(value, 7)) },
+      {
+        ...common,
+        size: 54,
+        space: (_plot, _axis, _low, _high, height) => Math.max(22, height / 10),
+        values: (_, ticks) => ticks.map((value) => format(value, 7)),
+      },
     ],
     series: [
       {},
@@ -79,6 +84,7 @@ export function options(now: () => Shown, group: string, onCursor: (index: numbe
         width: line.dashed || line.ink === "pinned" ? 1.25 : 1.75,
         dash: line.dashed ? [6 * uPlot.pxRatio, 4 * uPlot.pxRatio] : undefined,
         points: { show: false },
+        pxAlign: 0,
       })),
     ],
     hooks: {

@@ -40,7 +40,7 @@ export function EvidencePage({ id, all }: { id: string; all: Listed[] }) {
       </main>
     );
   }
-  const { outline } = evidence.campaign;
+
   return (
     <main>
       <div class="toolbar">
@@ -59,7 +59,7 @@ export function EvidencePage({ id, all }: { id: string; all: Listed[] }) {
         {tab === "Results" && (
           <>
             <Results evidence={evidence} holds={holds} />
-            {outline.runs > outline.scenarios.length && <SweepResults evidence={evidence} holds={holds} />}
+            <SweepResults evidence={evidence} holds={holds} />
             <Provenance evidence={evidence} />
           </>
         )}

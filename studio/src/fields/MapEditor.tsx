@@ -1,6 +1,6 @@
 import { Fragment } from "preact";
 import { Button } from "../parts/Button";
-import { entries, freshName, getIn, type Json, omit, type Path } from "../plan/json";
+import { entries, freshName, getIn, type Json, omit, type Path, type Value } from "../plan/json";
 import { edit } from "../state/editing";
 import { useStore } from "../state/store";
 import { Expression } from "./Expression";
@@ -17,6 +17,9 @@ interface Props {
   start?: Json;
 }
 
+/** Whether a value needs a line of its own where there is little room. */
+const isLong = (name: string, value: Value) => name.length + JSON.stringify(value ?? "").length > 30;
+
 /** Names and their values, in order. Where a name is assigned twice, the plan has a list of such maps. */
 export function MapEditor({ at, title, sign = "=", names, start = 0 }: Props) {
   const whole = getIn(useStore().work.plan, at);
@@ -30,14 +33,19 @@ export function MapEditor({ at, title, sign = "=", names, start = 0 }: Props) {
   const remove = (row: (typeof rows)[number]) =>
     edit(row.at, entries(row.map).length > 1 ? omit(row.map, [row.name]) : undefined);
   return (
-    <div class="map-editor" role="group" aria-label={title}>
+    <div
+      class="map-editor"
+      role="group"
+      aria-label={title}
+      style={{ "--letters": Math.max(2, ...rows.map(({ name }) => name.length)) }}
+    >
       <header>
         <h4>{title}</h4>
         <Button kind="quiet" icon="plus" title={`Add to ${title}`} onClick={add} />
       </header>
       {rows.map((row, i) => (
         <Fragment key={i}>
-          <div class="map-row">
+          <div class={isLong(row.name, getIn(row.map, [row.name])) ? "map-row long" : "map-row"}>
             <KeyName at={row.at} name={row.name} label={`Name ${i + 1}`} suggestions={names} />
             <span class="sign">{sign}</span>
             <Expression at={[...row.at, row.name]} label={row.name} />

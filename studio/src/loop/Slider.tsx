@@ -10,6 +10,9 @@ import { replacePlan } from "../state/editing";
 import { get, type State, useStore } from "../state/store";
 import { positionOf, POSITIONS, type Scale, scaleAround, valueAt } from "./scale";
 
+/** A longer name goes above its slider. */
+const LONGEST_BESIDE = 10;
+
 /** What takes the place of the slider's value in this view, if anything does. */
 function overrideOf({ view, work: { plan }, scenario }: State, path: string): string | undefined {
   if (view !== "Tune") return getIn(plan, ["sweep", "grid", path]) === undefined ? undefined : "The grid sweeps this.";
@@ -41,7 +44,7 @@ export function Slider({ parameter }: { parameter: Parameter }) {
   };
   const override = overrideOf(state, path);
   return (
-    <div class={override ? "slider overridden" : "slider"}>
+    <div class={`slider ${override ? "overridden" : ""} ${name.length > LONGEST_BESIDE ? "stacked" : ""}`}>
       <span class="name" title={path}>
         {name}
       </span>

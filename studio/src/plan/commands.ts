@@ -28,7 +28,7 @@ function literal(value: Json, words: Record<string, string>, indent = ""): strin
 
 export function curl(url: string, body: object): string {
   const [redirect, lines] = hereDocument(literal(body as Json, {}));
-  return `curl -sS ${quote(url)} -H 'content-type: application/json' --data-binary @- ${redirect}\n${lines}\n`;
+  return `curl -sS ${quote(url)} \\\n    -H 'content-type: application/json' --data-binary @- ${redirect}\n${lines}\n`;
 }
 
 export function python(url: string, body: object, field: string): string {

@@ -35,3 +35,5 @@ export function metricUnit(metric: string): string {
   const name = metric === "when" ? "_s" : metric.toLowerCase();
   return Object.entries(SUFFIXES).find(([suffix]) => name.endsWith(suffix))?.[1] ?? "";
 }
+
+export const isCondition = (metric: string) => ["always", "never", "eventually"].includes(metric);

@@ -10,17 +10,17 @@ interface Props {
   verdict: Verdict | null;
   checks: Counts;
   worst: Worst | null | undefined;
-  unit: string;
+  metric: string | undefined;
   isChosen: boolean;
   onChoose: () => void;
 }
 
-export function ResultRow({ children, verdict, checks, worst, unit, isChosen, onChoose }: Props) {
+export function ResultRow({ children, verdict, checks, worst, metric, isChosen, onChoose }: Props) {
   return (
     <>
       <tr class={isChosen ? "choosable chosen" : "choosable"} onClick={onChoose}>
         {children}
-        <td class="right">{worst && measured(worst, unit)}</td>
+        <td class="right">{worst && measured(worst, metric)}</td>
         <td class="right">
           {count(checks.passed)} / {count(checks.total)}
         </td>

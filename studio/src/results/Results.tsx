@@ -3,7 +3,6 @@ import { useState } from "preact/hooks";
 import type { Evidence, Worst } from "../api/types";
 import { bound } from "../format";
 import { Alert } from "../parts/Alert";
-import { metricUnit } from "../plan/units";
 import { ResultRow } from "./ResultRow";
 import { RunPanel } from "./RunPanel";
 
@@ -35,14 +34,14 @@ export function Results({ evidence, holds }: { evidence: Evidence; holds: boolea
           <tbody>
             {manifest.requirements.map(({ id, verdict, checks, worst, scenarios }) => {
               const rule = campaign.outline.requirements.find((each) => each.id === id);
-              const unit = metricUnit(rule?.metric ?? "");
+              const metric = rule?.metric;
               const choose = (run: Worst | null | undefined) => () => setChosen(run ? { id, run: run.run } : null);
               const isOpen = chosen?.id === id;
               const listed = isOpen && scenarios.length > 1 ? scenarios : [];
               return (
                 <Fragment key={id}>
                   <ResultRow
-                    {...{ checks, worst, unit }}
+                    {...{ checks, worst, metric }}
                     verdict={holds ? verdict : null}
                     isChosen={isOpen && !listed.length}
                     onChoose={choose(isOpen ? null : worst)}
@@ -53,8 +52,10 @@ export function Results({ evidence, holds }: { evidence: Evidence; holds: boolea
                       </button>
                     </th>
                     <td>
-                      {rule?.description && <div>{rule.description}</div>}
-                      <code class="muted">{rule && `${rule.metric} ${bound(rule.bound)}`}</code>
+                      <div class="words">
+                        {rule?.description && <span>{rule.description}</span>}
+                        <code class="muted">{rule && `${rule.metric} ${bound(rule.bound)}`}</code>
+                      </div>
                     </td>
                     <td>{worst?.scenario}</td>
                   </ResultRow>
@@ -66,7 +67,7 @@ export function Results({ evidence, holds }: { evidence: Evidence; holds: boolea
                         key={each.worst.run}
                         checks={each.checks}
                         worst={{ ...each.worst, note: null }}
-                        unit={unit}
+                        metric={metric}
                         verdict={holds ? each.verdict : null}
                         isChosen={chosen?.run === each.worst.run}
                         onChoose={choose(each.worst)}

@@ -9,7 +9,6 @@ import { Button } from "../parts/Button";
 import { Empty } from "../parts/Empty";
 import { Pending } from "../parts/Pending";
 import { useLoad } from "../parts/useLoad";
-import { metricUnit } from "../plan/units";
 import { saveFile } from "../state/documents";
 import { attempt } from "../state/notice";
 
@@ -37,8 +36,7 @@ export function RunPanel({ evidence, run, requirement, holds, onClose, onSend }:
 
   const saveCsv = () =>
     attempt(saveFile(`${fileName(value?.scenario ?? "run")}.${run}.csv`, api.csv(id, run, mayRunCode)));
-  const unit = (check: string) =>
-    metricUnit(campaign.outline.requirements.find((each) => each.id === check)?.metric ?? "");
+  const metricOf = (check: string) => campaign.outline.requirements.find((each) => each.id === check)?.metric;
   return (
     <section class="card run-panel" aria-label="Run" ref={panel}>
       <header>
@@ -68,7 +66,7 @@ export function RunPanel({ evidence, run, requirement, holds, onClose, onSend }:
             {(requirement ? marked : value.checks).map((check) => (
               <span key={check.id} title={check.note ?? undefined}>
                 <Badge verdict={holds ? check.verdict : null} /> {check.id}{" "}
-                <span class="muted">{measured(check, unit(check.id))}</span>
+                <span class="muted">{measured(check, metricOf(check.id))}</span>
                 {check.verdict === "FAIL" && check.t != null && requirement && `, broken at ${figure(check.t)} s`}
               </span>
             ))}

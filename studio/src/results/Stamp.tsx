@@ -31,6 +31,7 @@ export function Stamp({ evidence: { id, manifest, campaign }, doubt }: { evidenc
     moment(campaign.started),
     unchecked,
   ];
+  const scope = campaign.outline.designs > 1 ? " by every design" : "";
   const unsealed = "This campaign did not reach its end, so it has no verdict.";
   return (
     <div class="verdict-line card" role="status" aria-label="Verdict">
@@ -38,7 +39,9 @@ export function Stamp({ evidence: { id, manifest, campaign }, doubt }: { evidenc
       <div>
         <b>
           {doubt?.why ??
-            (manifest ? `${count(met)} of ${counted(manifest.requirements.length, "requirement")} met` : unsealed)}
+            (manifest
+              ? `${count(met)} of ${counted(manifest.requirements.length, "requirement")} met${scope}`
+              : unsealed)}
         </b>
         <p class="muted">{facts.filter(Boolean).join(" · ")}</p>
       </div>

@@ -29,3 +29,11 @@ export const stopCampaign = () => job?.stop();
 /** Whether the plan on the screen is no longer the one that was judged. */
 export const isStale = ({ campaign, work }: State) =>
   campaign.status === "done" && !(same(campaign.work.plan, work.plan) && campaign.work.folder === work.folder);
+
+/** A page that is gone could never stop its campaign, so leaving asks first, and then stops it. */
+export function guardCampaign() {
+  addEventListener("beforeunload", (event) => {
+    if (get().campaign.status === "running") event.preventDefault();
+  });
+  addEventListener("pagehide", () => get().campaign.status === "running" && stopCampaign());
+}

@@ -1,12 +1,12 @@
 import type { Histogram as Bins, RequirementOutline } from "../api/types";
 import { counted, figure, withUnit } from "../format";
-import { metricUnit } from "../plan/units";
+import { isCondition, metricUnit } from "../plan/units";
 
 /** What a requirement measured over all runs. A bin that reaches past a bound is drawn as broken. */
 export function Histogram({ bins, rule }: { bins: Bins; rule: RequirementOutline }) {
   const unit = metricUnit(rule.metric);
-  const isDistance = ["always", "never", "eventually"].includes(rule.metric);
-  const { min, max } = isDistance ? { min: 0, max: null } : rule.bounds;
+
+  const { min, max } = isCondition(rule.metric) ? { min: 0, max: null } : rule.bounds;
   const spread = bins.high - bins.low || Math.abs(bins.high) / 50 || 0.01;
   // A bound far away would squeeze the bins to nothing.
   const bounds = [min, max]

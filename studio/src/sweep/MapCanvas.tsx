@@ -107,11 +107,11 @@ export function MapCanvas({ map, holds, chosen, onChoose }: Props) {
         ))}
       </div>
       <span class="x-name">{map.x.path}</span>
-      <div class="scale">
+      <div class="scale" title="The worst margin, as a share of its bound. A time that never came has none.">
         Margin −100 %<i class="hatched" style={{ background: gradient([ramps.fail[1], ramps.fail[0]]) }} />0
         <i style={{ background: gradient(ramps.pass) }} />+{figure(100 * widestMargin(map), 2)} %
         <i class="hatched swatch" style={{ background: gradient(ramps.other) }} />
-        never met, or not judged
+        none
       </div>
     </div>
   );

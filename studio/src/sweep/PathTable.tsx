@@ -37,7 +37,7 @@ export function PathTable({ title, at, hint, onAdd, fields, children }: Props) {
   );
   return (
     <Card title={title} tools={adder}>
-      <div class="editor">
+      <div class="editor" style={{ "--letters": Math.max(10, ...rows.map(([path]) => path.length)) }}>
         {rows.map(([path, entry], i) => {
           const parameter = find(path);
           return (

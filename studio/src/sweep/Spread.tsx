@@ -2,7 +2,6 @@ import type { RequirementOutline, RequirementSummary } from "../api/types";
 import { bound, count, figure, measured } from "../format";
 import { Badge } from "../parts/Badge";
 import { Card } from "../parts/Card";
-import { metricUnit } from "../plan/units";
 import { Histogram } from "./Histogram";
 import { YieldLine } from "./YieldLine";
 
@@ -27,15 +26,14 @@ export function Spread({
           {rule.metric} {bound(rule.bound)}
         </code>
         {histogram && <Histogram bins={histogram} rule={rule} />}
-        <p>
-          {count(checks.passed)} of {count(checks.total)} checks passed
+        <p class="counts">
+          <span>
+            {count(checks.passed)} of {count(checks.total)} checks passed
+          </span>
           {worst && (
-            <>
-              {" · "}
-              <button type="button" class="link" onClick={() => onShowRun(worst.run)}>
-                worst {measured(worst, metricUnit(rule.metric))}
-              </button>
-            </>
+            <button type="button" class="link" onClick={() => onShowRun(worst.run)}>
+              worst {measured(worst, rule.metric)}
+            </button>
           )}
         </p>
         <YieldLine name="Yield" found={summary.yield} />

@@ -11,7 +11,7 @@ export function SweepResults({ evidence, holds, canSend }: { evidence: Evidence;
     manifest,
     campaign: { outline },
   } = evidence;
-  if (!manifest) return null;
+  if (!manifest || outline.runs <= outline.scenarios.length) return null;
   return (
     <>
       {outline.paths.some(({ steps }) => steps > 0) && <MapPanel evidence={evidence} holds={holds} canSend={canSend} />}

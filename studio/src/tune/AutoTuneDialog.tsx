@@ -9,7 +9,7 @@ import { Dialog } from "../parts/Dialog";
 import { ProgressBar } from "../parts/ProgressBar";
 import { getIn, omit, setIn } from "../plan/json";
 import { findParameter, parametersOf, valueOf } from "../plan/parameters";
-import { sendToTune } from "../state/editing";
+import { edit, sendToTune } from "../state/editing";
 import { set, useStore } from "../state/store";
 import { rangeFor, useAutoTune } from "./useAutoTune";
 
@@ -26,6 +26,7 @@ export function AutoTuneDialog() {
   };
   const apply = () => {
     set({ pinned: pinned ?? preview.value });
+    edit(["tune"], ranges);
     sendToTune(tuned?.values ?? []);
   };
   const footer =

@@ -4,7 +4,6 @@ import { Badge } from "../parts/Badge";
 import { Button } from "../parts/Button";
 import { Message } from "../parts/Message";
 import { getIn, items, text } from "../plan/json";
-import { metricUnit } from "../plan/units";
 import { set, useStore } from "../state/store";
 
 interface Props {
@@ -18,10 +17,12 @@ interface Props {
 export function Checks({ run, chosen, onChoose }: Props) {
   const { work, checked } = useStore();
   const requirements = items(work.plan.requirements);
+  const unmet = run?.checks.filter(({ verdict }) => verdict !== "PASS").length ?? 0;
   return (
     <section class="checks" aria-label="Checks">
       <header>
         <h2>Requirements</h2>
+        {unmet > 0 && <b>{unmet} not met</b>}
         <span class="muted clipped">on this one run, with nominal parts</span>
         <Button kind="quiet" onClick={() => set({ view: "Verify" })}>
           {requirements.length ? "Verify on every run" : "Add one in Verify"} →
@@ -32,7 +33,8 @@ export function Checks({ run, chosen, onChoose }: Props) {
           const id = text(getIn(requirement, ["id"])).trim();
           const rule = checked?.outline?.requirements.find((each) => each.id === id);
           const check = run?.checks.find((each) => each.id === id);
-          const words = rule && `${rule.metric} ${bound(rule.bound)}`;
+          // One run shows nothing of a yield, so a verdict here must not stand beside one.
+          const words = rule && `${rule.metric} ${bound(rule.bound.replace(/, yield >= [^,]*$/, ""))}`;
           return (
             <button
               key={i}
@@ -42,10 +44,14 @@ export function Checks({ run, chosen, onChoose }: Props) {
               title={[text(getIn(requirement, ["description"])), words, check?.note].filter(Boolean).join("\n")}
               onClick={() => onChoose(chosen === id ? null : id)}
             >
-              <b class="clipped">{id}</b>
-              <Badge verdict={check?.verdict} otherwise={run ? "other scenario" : "not judged"} />
-              <span class="muted clipped">{words ?? "\u00a0"}</span>
-              <span class="value">{check && measured(check, metricUnit(rule?.metric ?? ""))}</span>
+              <span class="line">
+                <b class="clipped">{id}</b>
+                <Badge verdict={check?.verdict} otherwise={run ? "other scenario" : "not judged"} />
+              </span>
+              <span class="line">
+                <span class="muted clipped">{words ?? "\u00a0"}</span>
+                <span class="value">{check && measured(check, rule?.metric)}</span>
+              </span>
               {check?.note && check.verdict !== "FAIL" && check.verdict !== "PASS" && (
                 <span class="note">
                   <Message text={check.note} />

@@ -7,7 +7,7 @@ import { entries, getIn, type JsonMap } from "../plan/json";
 import { type Parameter, valueOf } from "../plan/parameters";
 import { planRequest } from "../plan/request";
 import { GAINS } from "../plan/templates";
-import { edit } from "../state/editing";
+
 import { get } from "../state/store";
 
 type Search =
@@ -30,7 +30,7 @@ function firstRanges(parameters: Parameter[]): JsonMap {
   return Object.fromEntries(free.map((gain) => [gain.path, rangeFor(gain)]));
 }
 
-/** A search for parameters, which ends with the dialog that shows it. The ranges join the plan when it starts. */
+/** A search for parameters, which ends with the dialog that shows it.  */
 export function useAutoTune(parameters: Parameter[]) {
   const [ranges, setRanges] = useState(() => firstRanges(parameters));
   const [search, setSearch] = useState<Search>({ status: "idle" });
@@ -39,9 +39,12 @@ export function useAutoTune(parameters: Parameter[]) {
   useEffect(() => stop, []);
 
   const start = () => {
-    edit(["tune"], ranges);
+    const { work, catalog } = get();
     setSearch({ status: "running", progress: null });
-    const request = planRequest(get().work, get().catalog).then((base) => ({ ...base, kind: "tune" as const }));
+    const request = planRequest({ ...work, plan: { ...work.plan, tune: ranges } }, catalog).then((base) => ({
+      ...base,
+      kind: "tune" as const,
+    }));
     job.current = startJob(request, ({ progress }) => setSearch({ status: "running", progress }));
     job.current.done.then(
       (tuned) => setSearch(tuned ? { status: "done", tuned } : { status: "idle" }),

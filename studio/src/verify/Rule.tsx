@@ -34,8 +34,8 @@ export function Rule({ at }: { at: Path }) {
       />
       {form === "metric" ? (
         <>
-          {number("min", "≥", metricUnit(metric))}
-          {number("max", "≤", metricUnit(metric))}
+          {number("min", "min", metricUnit(metric))}
+          {number("max", "max", metricUnit(metric))}
         </>
       ) : (
         <Expression at={[...at, form]} label={form} placeholder="measurement < 1.2" />
