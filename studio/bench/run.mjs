@@ -48,9 +48,11 @@ async function moveSlider(moves) {
   const slider = document.querySelector('[aria-label="device.kp slider"]');
   const revision = () => Number(document.querySelector("main").dataset.revision);
   const times = [];
+  let next = 0;
   for (let move = 0; move < moves; move += 1) {
-    // A browser hands over a pointer's moves at the start of a frame.
-    await new Promise(requestAnimationFrame);
+    // A drag reaches the page at most 60 times a second.
+    await new Promise((resolve) => setTimeout(resolve, next - performance.now()));
+    next = performance.now() + 1000 / 60;
     const before = revision();
     const change = () => {
       slider.value = 41 + (move % 100);

@@ -54,7 +54,10 @@ const desktop = ({ invoke }: NonNullable<Window["__TAURI__"]>["core"]): Platform
   save: (start, name, text) => invoke("save_file", { start, name, text }),
   loadDraft: (project) => invoke("load_draft", { project }),
   saveDraft: (project, text) => invoke("save_draft", { project, text }),
-  openProject: (start) => invoke("open_project", { start }),
+  async openProject(start) {
+    const url = await invoke<string | null>("open_project", { start });
+    if (url) location.assign(url);
+  },
 });
 
 export const platform = window.__TAURI__ ? desktop(window.__TAURI__.core) : browser;

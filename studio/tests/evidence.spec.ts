@@ -44,3 +44,21 @@ test("altered evidence shows no PASS", async ({ studio, page, server }) => {
   await expect(page.getByRole("alert")).toContainText("report.md");
   await expect(studio.passes()).toHaveCount(0);
 });
+
+test("the code in evidence runs only once the user has said so", async ({ studio, page }) => {
+  await studio.open("firmware_pid");
+  await studio.write(`${await studio.exported()}\ntelemetry: none`);
+  await studio.show("Verify");
+  await studio.button("Run campaign").click();
+  await expect(studio.stamp()).toHaveText("PASS");
+  await page.reload();
+  await studio.show("Evidence");
+  await studio.result("B2B-1").click();
+  await studio.button("Run its code and replay").click();
+  await expect(page.getByRole("figure", { name: "Response" })).toBeVisible();
+  expect(await studio.download(() => studio.button("CSV").click())).toContain("t,setpoint,measurement,command");
+
+  await studio.button("Open its plan").click();
+  await studio.button("Open it, and run its code").click();
+  await expect(studio.check("B2B-1")).toHaveText("PASS");
+});

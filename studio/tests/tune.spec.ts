@@ -75,13 +75,13 @@ test("the virtual board takes gains over the wire, and runs in real time", async
   await expect(studio.meter("overshoot_pct")).toHaveText("18.7%");
 
   await studio.field("Duration").fill("1 h");
+  const paced = page.waitForRequest((request) => request.postData()?.includes('"realtime":true') ?? false);
   await studio.button("Real time").click();
+  await paced;
   await expect(page.locator(".tag")).toHaveText("Running");
   await expect(studio.passes()).toHaveCount(0);
-  await expect(async () => {
-    await studio.button("Stop").click({ timeout: 1000 });
-    await expect(page.locator(".tag")).toHaveText("Stopped before its end", { timeout: 1000 });
-  }).toPass();
+  await studio.button("Stop").click();
+  await expect(page.locator(".tag")).toHaveText("Stopped before its end");
   await expect(studio.passes()).toHaveCount(0);
 
   await studio.field("device.kp").fill("12");
@@ -143,4 +143,21 @@ test("auto-tune mends a loop that fails", async ({ studio, page }) => {
   await studio.button("Use these values").click();
   await expect(studio.check("REQ-2")).toHaveText("PASS");
   await expect(studio.field("device.kd")).not.toHaveValue("0");
+});
+
+test("the envelope shades what the corners reach", async ({ studio, page }) => {
+  await studio.open("heater");
+  await expect(studio.check("HTR-1")).toHaveText("PASS");
+  const inked = () =>
+    page
+      .locator(".plot canvas")
+      .first()
+      .evaluate((canvas: HTMLCanvasElement) => {
+        const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
+        return pixels.filter((value, i) => i % 4 === 3 && value > 0).length;
+      });
+  await expect.poll(inked).toBeGreaterThan(0);
+  const before = await inked();
+  await studio.button("Envelope").click();
+  await expect.poll(inked).toBeGreaterThan(before + 1000);
 });

@@ -48,11 +48,16 @@ pub async fn save_file(
     Ok(Some(path))
 }
 
+/// The address of the new project's server. The page goes there itself: were it sent there from here, this call would
+/// be cut off, and Tauri would make it again.
 #[tauri::command]
-pub async fn open_project(window: WebviewWindow, start: String) -> Result<(), String> {
+pub async fn open_project(window: WebviewWindow, start: String) -> Result<Option<String>, String> {
     let dialog = dialog(&window, "Open a project folder", &start);
-    let Some(folder) = chosen(dialog.blocking_pick_folder()) else { return Ok(()) };
+    let Some(folder) = chosen(dialog.blocking_pick_folder()) else { return Ok(None) };
     let url = window.state::<Connection>().serve(&folder)?;
-    window.navigate(url).map_err(|error| format!("cannot show the new project: {error}"))?;
-    memory::remember_project(window.app_handle(), &folder)
+    // The old server is gone, so nothing may now keep the page from the new one.
+    if let Err(why) = memory::remember_project(window.app_handle(), &folder) {
+        eprintln!("xiloop-studio: {why}");
+    }
+    Ok(Some(url.into()))
 }

@@ -25,7 +25,12 @@ export const NO_ANSWER = "The server does not answer. Start it again with `xiloo
 async function send(method: string, path: string, body?: object): Promise<string> {
   const content = body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
   // A stop must reach the server even from a page that is closing.
-  const reply = await fetch(`/api/${path}`, { method, keepalive: method === "DELETE", ...content }).catch(() => {
+  const reply = await fetch(`/api/${path}`, {
+    method,
+    cache: "no-store",
+    keepalive: method === "DELETE",
+    ...content,
+  }).catch(() => {
     throw new ApiError(NO_ANSWER, 0);
   });
   if (reply.ok) return reply.text();

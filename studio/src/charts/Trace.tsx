@@ -2,6 +2,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { Check, RunView } from "../api/types";
 import { Button } from "../parts/Button";
 import type { Plan } from "../plan/json";
+import { type Wiring, wiringOf } from "../plan/wiring";
 import { figureOf, lanesOf } from "./lanes";
 import { PlotStack } from "./PlotStack";
 
@@ -20,16 +21,19 @@ interface Props {
 /** A run's signals over time. */
 export function Trace({ run, plan, checks, pinned, duration }: Props) {
   const [chosen, setChosen] = useState(new Map<string, boolean>());
+  // A slider changes the plan before it changes the run, and that is no reason to draw.
+  const wiringText = JSON.stringify(wiringOf(plan));
+  const wiring = useMemo(() => JSON.parse(wiringText) as Wiring, [wiringText]);
   const { lanes, figures } = useMemo(() => {
-    const lanes = lanesOf(run, plan, checks).map((lane, i) => ({
+    const lanes = lanesOf(run, wiring, checks).map((lane, i) => ({
       ...lane,
       shown: chosen.get(lane.signal) ?? i < FIRST_SHOWN,
     }));
     return {
       lanes,
-      figures: lanes.filter(({ shown }) => shown).map((lane) => figureOf(lane, run, plan, checks, pinned)),
+      figures: lanes.filter(({ shown }) => shown).map((lane) => figureOf(lane, run, wiring, checks, pinned)),
     };
-  }, [run, plan, checks, pinned, chosen]);
+  }, [run, wiring, checks, pinned, chosen]);
   const [start = 0, end = 0] = [run.t[0], duration ?? run.t.at(-1)];
   return (
     <div class="trace">

@@ -2,9 +2,9 @@
 
 import type { Check, RunView } from "../api/types";
 import { figure as format } from "../format";
-import type { Plan } from "../plan/json";
-import { aliasesOf, devicesOf, typeOf } from "../plan/loop";
+
 import { unitOf } from "../plan/units";
+import type { Wiring } from "../plan/wiring";
 import { type Figure, type Line, type Range, resample } from "./figure";
 
 /** The band of the settling time that every run reports. */
@@ -17,16 +17,15 @@ export interface Lane {
 }
 
 /** Each controlled signal with its reference, then those that `checks` are about, then commands, then the rest. */
-export function lanesOf(run: RunView, plan: Plan, checks: Check[]): Lane[] {
-  const aliases = aliasesOf(plan);
+export function lanesOf(run: RunView, wiring: Wiring, checks: Check[]): Lane[] {
+  const aliases = new Map(wiring.aliases);
   const names = run.signals.map(({ name }) => name);
   const own = (name: string) => (names.includes(aliases.get(name) ?? "") ? (aliases.get(name) ?? name) : name);
-  const devices = devicesOf(plan);
-  const pairs = devices.filter(({ type }) => type === "pid").map(({ reads }) => reads);
-  const loops = [...pairs, ["setpoint", "measurement"]]
+
+  const loops = [...wiring.loops, ["setpoint", "measurement"]]
     .map((pair) => pair.map(own))
     .filter((pair) => pair.every((name) => names.includes(name)));
-  const written = devices.flatMap(({ writes }) => writes).map(own);
+  const written = wiring.written.map(own);
   const judged = checks.flatMap(({ guides }) => guides.map(({ signal }) => signal));
   const isShownElsewhere = (name: string) =>
     names.some((other) => [`${other}_sensed`, `${other}_applied`].includes(name)) ||
@@ -48,8 +47,8 @@ function settlingBand(reference: Line["values"], signal: Line["values"]): Range 
   return [target - half, target + half];
 }
 
-export function figureOf(lane: Lane, run: RunView, plan: Plan, checks: Check[], pinned?: RunView | null): Figure {
-  const aliases = aliasesOf(plan);
+export function figureOf(lane: Lane, run: RunView, wiring: Wiring, checks: Check[], pinned?: RunView | null): Figure {
+  const aliases = new Map(wiring.aliases);
   const isThis = (name: string) => (aliases.get(name) ?? name) === (aliases.get(lane.signal) ?? lane.signal);
   const line = (name: string | undefined, looks: Omit<Line, "label" | "values">): Line[] =>
     run.signals.filter((each) => each.name === name).map((each) => ({ ...each, ...looks, label: each.name }));
@@ -67,12 +66,12 @@ export function figureOf(lane: Lane, run: RunView, plan: Plan, checks: Check[], 
   return {
     x: run.t,
     lines: lines.filter((each) => each !== undefined),
-    unit: unitOf(typeOf(plan.plant), lane.signal),
+    unit: unitOf(wiring.plant, lane.signal),
     band: reference && main && settlingBand(reference.values, main.values),
     levels: checks.flatMap((check) =>
       check.guides
         .filter(({ signal }) => isThis(signal))
-        .map(({ value, label }) => ({ at: value, label: `${check.id}: ${label}`, ink: ink(check) })),
+        .map(({ value, label }) => ({ at: value, label: label && `${check.id}: ${label}`, ink: ink(check) })),
     ),
     moments: checks.flatMap((check) =>
       check.t != null && check.verdict === "FAIL" && isHere(check)

@@ -4,6 +4,7 @@ import uPlot from "uplot";
 import { figure as format, roundUp } from "../format";
 import { extent, type Figure, type Range } from "./figure";
 import { paintBehind, paintOver, readPalette } from "./paint";
+import { thinPath } from "./path";
 
 export interface Axis {
   /** The symbol and unit of x. */
@@ -81,10 +82,11 @@ export function options(now: () => Shown, group: string, onCursor: (index: numbe
       {},
       ...figure.lines.map((line) => ({
         stroke: palette[line.ink],
-        width: line.dashed || line.ink === "pinned" ? 1.25 : 1.75,
+        width: line.ink === "trace" || line.ink === "command" ? 1.75 : 1.1,
         dash: line.dashed ? [6 * uPlot.pxRatio, 4 * uPlot.pxRatio] : undefined,
         points: { show: false },
         pxAlign: 0,
+        paths: thinPath,
       })),
     ],
     hooks: {

@@ -9,10 +9,10 @@ import { Tabs } from "../parts/Tabs";
 import { useLoad } from "../parts/useLoad";
 import { Results } from "../results/Results";
 import { type Doubt, Stamp } from "../results/Stamp";
-import { open, unsaved } from "../state/documents";
 import { verifyEvidence } from "../state/evidence";
 import { SweepResults } from "../sweep/SweepResults";
 import { Comparison } from "./Comparison";
+import { OpenPlan } from "./OpenPlan";
 import { Provenance } from "./Provenance";
 import { Query } from "./Query";
 import { Report } from "./Report";
@@ -50,7 +50,7 @@ export function EvidencePage({ id, all }: { id: string; all: Listed[] }) {
           <Button title="Check its hashes and verdicts again" onClick={() => setVerify(() => () => verifyEvidence(id))}>
             Verify
           </Button>
-          <Button onClick={() => open(unsaved(evidence.plan, evidence.path))}>Open its plan</Button>
+          <OpenPlan evidence={evidence} />
         </div>
       </div>
       <div class="page">

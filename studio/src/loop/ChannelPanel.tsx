@@ -5,6 +5,7 @@ import { Select } from "../fields/Select";
 import { entries, getIn } from "../plan/json";
 import { devicesOf } from "../plan/loop";
 import { channelParameters } from "../plan/parameters";
+import { plantSignals } from "../plan/wiring";
 import { edit } from "../state/editing";
 import { useStore } from "../state/store";
 import { Sliders } from "./Sliders";
@@ -25,10 +26,8 @@ const EFFECTS = {
 export function ChannelPanel({ group, title }: { group: "sensors" | "actuators"; title: string }) {
   const { plan } = useStore().work;
   const devices = devicesOf(plan);
-  const outputs = getIn(plan, ["plant", "outputs"]) ?? ["measurement"];
-  const sensed = Array.isArray(outputs)
-    ? outputs.filter((name) => typeof name === "string")
-    : entries(outputs).map(([name]) => name);
+  const outputs = plantSignals(plan, "outputs");
+  const sensed = outputs.length ? outputs : ["measurement"];
   const signals = group === "sensors" ? sensed : devices.flatMap((device) => device.writes);
   const offers = signals.flatMap((signal) => Object.entries(EFFECTS).map(([key, start]) => ({ signal, key, start })));
   const free = offers.filter(({ signal, key }) => getIn(plan, [group, signal, key]) === undefined);

@@ -5,7 +5,7 @@ import { More } from "../fields/More";
 import { Problems } from "../fields/Problems";
 import { Setting } from "../fields/Setting";
 import { codecs } from "../plan/codecs";
-import { getIn } from "../plan/json";
+import { getIn, items } from "../plan/json";
 import { type Device, isClass } from "../plan/loop";
 import { partParameters } from "../plan/parameters";
 import { useStore } from "../state/store";
@@ -23,7 +23,7 @@ export function DeviceSettings({ device }: { device: Device }) {
   const { at, type, spec } = device;
   const [usual, rare] = useRarelyUsed(partParameters(work.plan, catalog, at, device.prefix));
   const isLink = ["socket", "serial", "process"].includes(type);
-  const fromDisk = ["command", "flags"].filter((key) => getIn(spec, [key]) !== undefined);
+  const fromDisk = ["command", "flags"].filter((key) => items(getIn(spec, [key])).length);
   return (
     <>
       {type === "socket" && <SocketSettings device={device} />}

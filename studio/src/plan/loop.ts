@@ -1,6 +1,6 @@
 /** What a plan says of its plant, devices and scenarios. */
 
-import { entries, getIn, isMap, items, type Path, type Plan, text, type Value } from "./json";
+import { entries, getIn, items, type Path, type Plan, text, type Value } from "./json";
 import { numberOf } from "./numbers";
 
 const LINKS = ["socket", "serial", "process"];
@@ -57,6 +57,12 @@ export function addressesOf(plan: Plan): string {
 export const needsDisk = (plan: Plan) =>
   specsOf(plan).some((spec) => ["command", "flags"].some((key) => items(getIn(spec, [key])).length));
 
+/** Whether running it runs C, a command, Python or an FMU. */
+export const holdsCode = (plan: Plan) =>
+  [plan.plant, ...specsOf(plan)]
+    .map((spec) => typeOf(spec))
+    .some((type) => isClass(type) || ["c", "process", "fmu"].includes(type));
+
 /** Whether its results can change while the plan does not. */
 export function readsFiles(node: Value): boolean {
   if (Array.isArray(node)) return node.some(readsFiles);
@@ -74,16 +80,4 @@ export const scenarioPlace = (plan: Plan, name: string) => Math.max(0, scenarioN
 export function timingOf(plan: Plan, place: number): { duration: number; dt: number } {
   const seconds = (key: string) => numberOf(getIn(plan, ["scenarios", place, key]) ?? plan[key]);
   return { duration: seconds("duration") ?? 0, dt: seconds("dt") ?? 0.001 };
-}
-
-/** The plant's own names for `measurement` and `command`, where it has one output or one driven input. */
-export function aliasesOf(plan: Plan): Map<string, string> {
-  const names = (key: string) =>
-    items(getIn(plan, ["plant", key])).flatMap((item) => (isMap(item) ? Object.keys(item) : [text(item)]));
-  const written = devicesOf(plan).flatMap((device) => device.writes);
-  const driven = names("inputs").filter((name) => written.includes(name) || written.includes("command"));
-  const given = items(plan.scenarios).flatMap((each) => entries(getIn(each, ["inputs"])).map(([name]) => name));
-  const only = (alias: string, own: string[]) => (own.length === 1 && own[0] ? [[alias, own[0]] as const] : []);
-  const inputs = driven.filter((name) => !given.includes(name));
-  return new Map([...only("measurement", names("outputs")), ...only("command", inputs)]);
 }

@@ -11,6 +11,7 @@ import { Pending } from "../parts/Pending";
 import { useLoad } from "../parts/useLoad";
 import { saveFile } from "../state/documents";
 import { attempt } from "../state/notice";
+import { useStore } from "../state/store";
 
 interface Props {
   evidence: Evidence;
@@ -25,7 +26,9 @@ interface Props {
 /** One run of a campaign, stored or replayed. */
 export function RunPanel({ evidence, run, requirement, holds, onClose, onSend }: Props) {
   const { id, plan, campaign } = evidence;
-  const [mayRunCode, setMayRunCode] = useState(false);
+  const last = useStore().campaign;
+  // The code of the campaign that the user has just run is their own.
+  const [mayRunCode, setMayRunCode] = useState(last.status === "done" && last.evidence.id === id);
   const { value, error } = useLoad(useCallback(() => api.run(id, run, mayRunCode), [id, run, mayRunCode]));
   const marked = useMemo(
     () => (value?.checks ?? []).filter((check) => (requirement ? check.id === requirement : check.verdict !== "PASS")),

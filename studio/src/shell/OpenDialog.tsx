@@ -14,7 +14,7 @@ import { saveDraft } from "../state/draft";
 import { useStore } from "../state/store";
 
 export function OpenDialog() {
-  const { files, shelf } = useStore();
+  const { files, shelf, campaign } = useStore();
   const examples = useLoad(api.examples);
   const [error, setError] = useState<string>();
   const attempt = (action: Promise<unknown>) => void action.catch((why: unknown) => setError(explain(why)));
@@ -23,7 +23,11 @@ export function OpenDialog() {
   const footer = (
     <>
       {openProject && (
-        <Button icon="folder" onClick={() => attempt(saveDraft().then(() => openProject(files.folder)))}>
+        <Button
+          icon="folder"
+          disabled={campaign.status === "running"}
+          onClick={() => attempt(saveDraft().then(() => openProject(files.folder)))}
+        >
           Another project folder…
         </Button>
       )}
