@@ -1,4 +1,4 @@
-//! Builds the studio into the program, if Node is there to do it. Without it, all else still builds.
+//! Builds the one function that must be C, and the studio if Node is there to do it. Without Node, all else builds.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -39,6 +39,9 @@ fn build(folder: &Path) -> io::Result<()> {
 }
 
 fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=src/fmi/logger.c");
+    cc::Build::new().file("src/fmi/logger.c").compile("xiloop_fmi_logger");
+
     println!("cargo::rerun-if-env-changed=XILOOP_NO_STUDIO");
     let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("studio");
     let _ = fs::remove_dir_all(folder.join("dist"));

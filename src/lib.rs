@@ -13,6 +13,7 @@ mod error;
 pub mod evidence;
 pub mod examples;
 pub mod expr;
+pub mod fmi;
 pub mod judge;
 pub mod plan;
 pub mod plant;

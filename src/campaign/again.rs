@@ -45,11 +45,11 @@ impl TraceSource for Stored<'_> {
 }
 
 /// The plan of sealed evidence, once its text and inputs are known to be those that were run.
-fn plan_of(evidence: &Evidence, allow_code: bool) -> Result<Plan> {
+fn plan_of(evidence: &Evidence, settings: &Settings, allow_code: bool) -> Result<Plan> {
     if evidence.manifest.is_some() {
         evidence.require_intact(|name| !name.ends_with(".parquet") || name.starts_with("inputs/"))?;
     }
-    let plan = evidence.plan(&plan::Options::default())?;
+    let plan = evidence.plan(&plan::Options { inert: !allow_code, ..settings.reading() })?;
     if plan.has_code() && !allow_code {
         return Err(Error::CodeNotAllowed(evidence.path.clone()));
     }
@@ -58,7 +58,7 @@ fn plan_of(evidence: &Evidence, allow_code: bool) -> Result<Plan> {
 
 /// A run's whole trace, bit for bit. It is simulated again, unless it came over a link.
 pub fn replay(evidence: &Evidence, run: u64, settings: &Settings, allow_code: bool) -> Result<StoredRun> {
-    let (outcome, plan) = (evidence.outcome(run)?, plan_of(evidence, allow_code)?);
+    let (outcome, plan) = (evidence.outcome(run)?, plan_of(evidence, settings, allow_code)?);
     if plan.has_links() {
         evidence
             .manifest
@@ -73,6 +73,7 @@ pub fn replay(evidence: &Evidence, run: u64, settings: &Settings, allow_code: bo
     }
     let (context, signals) = (Context::new(&plan, settings, None)?, &evidence.outline().signals);
     context.built().as_ref().map_err(|why| Error::Bench(why.clone()))?;
+    context.assume(run, outcome.values[..plan.sweep.paths.len()].iter().map(|column| column[0]).collect());
     let mut found = StoredRun::default();
     let mut collect = |rows: &Rows| {
         found.extend(signals, rows.times, |name| rows.signal(name));
@@ -92,7 +93,7 @@ pub fn replay(evidence: &Evidence, run: u64, settings: &Settings, allow_code: bo
 
 /// Simulates a whole campaign again, and tells how it differs from what is stored.
 pub fn rerun(evidence: &Evidence, settings: &Settings, allow_code: bool) -> Result<Vec<String>> {
-    let plan = plan_of(evidence, allow_code)?;
+    let plan = plan_of(evidence, settings, allow_code)?;
     if plan.all_devices().any(|device| matches!(device.type_name(), "socket" | "serial")) {
         return Err(Error::Usage(
             "this campaign ran over a link to a board, which the evidence does not hold; verify it without --rerun"
@@ -171,7 +172,8 @@ pub fn judge_again(
             evidence.path.display()
         )));
     }
-    let mut plan = evidence.plan(&plan::Options { requirements: Some(requirements), ..Default::default() })?;
+    let mut plan =
+        evidence.plan(&plan::Options { requirements: Some(requirements), inert: !allow_code, ..settings.reading() })?;
     plan.telemetry = telemetry.unwrap_or_default();
     let own = || plan.devices.iter();
     let runs_code = own().any(|device| device.is_code()) || plan.plant.is_code();
@@ -187,7 +189,14 @@ pub fn judge_again(
     let all_kept = evidence.parts()?.iter().all(|part| evidence.path.join(part.file("telemetry")).exists());
     let repeats =
         own().all(|device| device.link().is_none()) && evidence.campaign.tool_version == env!("CARGO_PKG_VERSION");
-    let replays = !all_kept && repeats && (allow_code || !runs_code);
+    // New requirements have searches and injections of their own, which no stored trace can stand in for.
+    let must_run = plan.sweep.search
+        || plan.scenarios.iter().flat_map(|scenario| &scenario.loops).any(|each| each.probe.is_some());
+    let replays = (must_run || !all_kept) && repeats && (allow_code || !runs_code);
+    if must_run && !replays {
+        let why = "a search or a measured margin has to run the loop again, which this evidence cannot; run the new plan instead";
+        return Err(if repeats { Error::CodeNotAllowed(evidence.path.clone()) } else { Error::Usage(why.into()) });
+    }
     conduct(
         &Context::new(&plan, settings, (!replays).then_some(evidence))?,
         destination,

@@ -3,11 +3,14 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::context::Context;
+use super::adapters::{ClassBlock, FmuBlock};
+use super::context::{Context, key};
 use super::fused::{self, Fused};
 use crate::device::{CDevice, EquationDevice, LinkDevice, Observations, OneLane, Pacer, Pid, Pins, Pulse};
+use crate::fmi::Fmu;
+use crate::judge::Injector;
 use crate::plan::{Address, Device, DeviceKind, Loop, Model, PlantKind, Profile, Scenario};
-use crate::plant::{ChannelBlock, EquationPlant, Input, Linear, Logged, Terminals};
+use crate::plant::{ChannelBlock, EquationPlant, ForeignPlant, Input, Linear, Logged, Terminals};
 use crate::sim::random::Stream;
 use crate::sim::{Block, Chain, Column, Every, LANES, Pack, Rig, Shape, Stepper, split_ticks};
 
@@ -34,10 +37,15 @@ impl Loop {
     /// Whether it runs native code that is not ours, and so belongs in a child process.
     pub(super) fn is_foreign(&self) -> bool {
         self.model.devices.iter().any(|device| matches!(device.kind, DeviceKind::C(_)))
+            || self.model.fmus().next().is_some()
     }
 
     pub(super) fn has_link(&self) -> bool {
         self.model.devices.iter().any(|device| device.link().is_some())
+    }
+
+    pub(super) fn has_class(&self) -> bool {
+        self.model.classes().next().is_some()
     }
 
     fn is_fused(&self) -> bool {
@@ -48,6 +56,7 @@ impl Loop {
         let place = |name: &crate::plan::Name| self.signals.place(&name.text);
         matches!(device.kind, DeviceKind::Pid(options) if Pid::is_plain(options, &device.params))
             && device.period.is_none()
+            && self.probe.is_none()
             && sensors.is_empty()
             && actuators.is_empty()
             && self.signals.names.len() == 3
@@ -65,7 +74,7 @@ impl<'a> Workshop<'a> {
         let states = match &plant.kind {
             PlantKind::Linear { .. } => plant.params.list("den").len().max(plant.params.list("initial").len()).max(2),
             PlantKind::Equations(dynamics) => dynamics.states.len(),
-            PlantKind::Log(_) => 0,
+            _ => 0,
         };
         let packs_each = match plant.kind {
             PlantKind::Equations(_) => 8 + 10 * states,
@@ -78,7 +87,7 @@ impl<'a> Workshop<'a> {
             .map(|delay| if delay.swept.is_some() { rows } else { rows.min(delay.value / dt) })
             .sum();
         let width = match () {
-            () if wired.has_link() => return 1,
+            () if wired.has_link() || wired.has_class() => return 1,
             () if wired.is_foreign() => 1,
             () if wired.is_fused() => fused::GROUP,
             () => (COEFFICIENT_BYTES / (packs_each * size_of::<Pack>())).clamp(4, 16),
@@ -98,14 +107,14 @@ impl<'a> Workshop<'a> {
     pub fn played<T: Stepper + 'a>(&self, wired: &Loop, shape: Shape, make: impl FnOnce(&[Column]) -> T) -> Rig<'a> {
         let signals: Vec<Column> = wired.signals.names.iter().map(|_| Column::tiled(shape)).collect();
         let stepper = Box::new(make(&signals));
-        Rig::new(shape, signals, self.scenario.timeline.clone(), stepper)
+        Rig::new(shape, signals, wired.timeline.clone(), stepper)
     }
 
     /// A rig that runs the loop in this process.
     pub fn rig(&self, wired: &Loop, mut shape: Shape) -> Rig<'a> {
         let (Loop { model, signals, .. }, timeline, realtime) =
-            (wired, &self.scenario.timeline, self.context.settings.realtime);
-        if realtime || wired.has_link() || wired.is_foreign() {
+            (wired, &wired.timeline, self.context.settings.realtime);
+        if realtime || wired.has_link() || wired.is_foreign() || wired.has_class() && self.context.settings.live {
             shape.rows = 1;
         }
         let is_number =
@@ -126,18 +135,9 @@ impl<'a> Workshop<'a> {
         };
         let pins = |place: usize| {
             let device = &model.devices[place];
-            // What this device, a later one or an actuator writes is not known yet, so the row before is read.
-            let later =
-                model.devices[place..].iter().flat_map(|device| &device.writes).map(|name| signals.place(&name.text));
-            let later: Vec<usize> = later
-                .chain(model.actuators.iter().map(|channel| signals.through(&channel.signal.text, "applied")))
-                .collect();
-            let read = |name: &crate::plan::Name| match signals.place(&name.text) {
-                place if later.contains(&place) => columns[place].previous(),
-                _ if model.sensors.iter().any(|sensor| sensor.signal.text == model.canonical(&name.text)) => {
-                    through(&name.text, "sensed")
-                }
-                place => columns[place].clone(),
+            let read = |name: &crate::plan::Name| match wired.source(place, &name.text) {
+                (signal, true) => columns[signal].previous(),
+                (signal, false) => columns[signal].clone(),
             };
             let writes = device.writes.iter().map(|name| own(&name.text)).collect();
             Pins { reads: device.reads.iter().map(read).collect(), writes, dt: device.period.unwrap_or(timeline.dt()) }
@@ -159,6 +159,17 @@ impl<'a> Workshop<'a> {
             (PlantKind::Equations(dynamics), _) => {
                 Box::new(EquationPlant::new(&model.plant, dynamics, terminals, timeline))
             }
+            (PlantKind::Fmu(fmu), _) => {
+                let [inputs, outputs] = [&model.plant.inputs, &model.plant.outputs]
+                    .map(|names| names.iter().map(ToString::to_string).collect());
+                Box::new(ForeignPlant::new(self.fmu(fmu, inputs, outputs), &model.plant, terminals, timeline.dt()))
+            }
+            (PlantKind::Class(class), _) => Box::new(ForeignPlant::new(
+                ClassBlock { class: class.clone(), instance: None },
+                &model.plant,
+                terminals,
+                timeline.dt(),
+            )),
             (PlantKind::Log(recording), _) => {
                 Box::new(Logged { recording: recording.clone(), outputs: terminals.outputs })
             }
@@ -171,6 +182,12 @@ impl<'a> Workshop<'a> {
         chain.blocks.extend(inputs.into_iter().map(|input| Box::new(input) as Box<dyn Block>));
         chain.plant = Some(chain.blocks.len());
         chain.blocks.push(plant);
+        let injector = |written: &[crate::plan::Name]| {
+            let probe =
+                wired.probe.filter(|probe| written.iter().any(|name| signals.place(&name.text) == probe.signal));
+            probe.map(|probe| Box::new(Injector::new(probe, columns[probe.signal].clone())) as Box<dyn Block>)
+        };
+        chain.blocks.extend(injector(&model.plant.outputs));
         let noise = Stream::new(self.context.plan.sweep.seed).named(&self.scenario.name.text);
         let channel = |channel: &crate::plan::Channel, group: &str, suffix: &str| -> Box<dyn Block> {
             let (signal, noise) = (&channel.signal.text, noise.named(&format!("{group}.{}.noise", channel.signal)));
@@ -183,9 +200,22 @@ impl<'a> Workshop<'a> {
             ))
         };
         chain.blocks.extend(model.sensors.iter().map(|sensor| channel(sensor, "sensors", "sensed")));
-        chain.blocks.extend(model.devices.iter().enumerate().map(|(place, device)| self.device(device, pins(place))));
+        for (place, device) in model.devices.iter().enumerate() {
+            chain.blocks.extend([self.device(device, pins(place))].into_iter().chain(injector(&device.writes)));
+        }
         chain.blocks.extend(model.actuators.iter().map(|actuator| channel(actuator, "actuators", "applied")));
         Rig::new(shape, columns, timeline.clone(), Box::new(chain))
+    }
+
+    /// What was built from C code or from an FMU's file, and the pulse to call it under.
+    fn foreign(&self, source: &dyn std::fmt::Debug) -> (std::path::PathBuf, Pulse) {
+        let built = self.context.built().as_ref().expect("nothing runs unless it was built");
+        (built.paths[&key(source)].clone(), self.pulse.expect("foreign code runs in a child process"))
+    }
+
+    fn fmu(&self, fmu: &std::sync::Arc<Fmu>, inputs: Vec<String>, outputs: Vec<String>) -> FmuBlock {
+        let (folder, pulse) = self.foreign(&fmu.file);
+        FmuBlock { fmu: fmu.clone(), folder, inputs, outputs, pulse, slave: None }
     }
 
     fn device(&self, device: &Device, pins: Pins) -> Box<dyn Block> {
@@ -194,9 +224,21 @@ impl<'a> Workshop<'a> {
             DeviceKind::Pid(options) => Box::new(Pid::new(*options, &device.params, pins)),
             DeviceKind::Equations(logic) => Box::new(EquationDevice::new(device, logic, pins)),
             DeviceKind::C(code) => {
-                let built = self.context.built().as_ref().expect("nothing runs unless it was built");
-                let pulse = self.pulse.expect("foreign code runs in a child process");
-                Box::new(OneLane::new(CDevice::new(built.libraries[code].clone(), pulse), device, pins))
+                let (library, pulse) = self.foreign(code);
+                Box::new(OneLane::new(CDevice::new(library, pulse), device, pins))
+            }
+            DeviceKind::Fmu(own) => {
+                let mut inputs = own.inputs.clone();
+                device
+                    .reads
+                    .iter()
+                    .position(|name| name.text == "setpoint")
+                    .into_iter()
+                    .for_each(|place| inputs[place..].rotate_left(1));
+                Box::new(OneLane::new(self.fmu(&own.fmu, inputs, own.outputs.clone()), device, pins))
+            }
+            DeviceKind::Class(class) => {
+                Box::new(OneLane::new(ClassBlock { class: class.clone(), instance: None }, device, pins))
             }
             DeviceKind::Link(link) => {
                 let address =

@@ -22,6 +22,8 @@ const MANY_VALUES: u64 = 1 << 23;
 /// A long run alone in its batch is handed on in pieces of this many rows, and reports progress as often.
 const PIECE_ROWS: u64 = 1 << 16;
 
+pub(super) const NOT_PHYSICAL: &str = "this run's values are not physical";
+
 /// Consecutive rows of a run.
 pub struct Rows<'a> {
     pub run: u64,
@@ -109,7 +111,8 @@ impl<'a> Bench<'a> {
         let mut lanes = suited.min().unwrap_or(1).min(runs).max(1);
         if records || Whole::is_needed(context, scenario) || context.stored.is_some() || scenario.loops[0].is_foreign()
         {
-            let values = scenario.timeline.rows() * (scenario.loops.len() * scenario.signals().names.len()) as u64;
+            let values: u64 =
+                scenario.loops.iter().map(|wired| wired.timeline.rows() * wired.signals.names.len() as u64).sum();
             let few = (FEW_VALUES / values) as usize / LANES * LANES;
             lanes = lanes.min(few.max((MANY_VALUES / values).clamp(1, LANES as u64) as usize));
         }
@@ -146,8 +149,9 @@ impl<'a> Bench<'a> {
     pub fn run(&mut self, runs: &[u64], outcomes: &mut Outcomes, mut sink: Option<Sink>) -> Result<()> {
         outcomes.reserve(runs.len(), self.shop.scenario.requirements.len());
         for runs in runs.chunks(self.lanes) {
-            self.load(runs);
-            let reported = self.simulate(runs, sink.as_mut().map(|sink| &mut **sink as Sink))?;
+            let (context, index) = (self.shop.context, self.index);
+            self.load(runs, |run, values| context.locate(run, index, values));
+            let reported = self.simulate(runs, sink.as_mut().map(|sink| &mut **sink as Sink), true)?;
             self.shop.context.check_stop()?;
             self.judge(outcomes)?;
             if let (Some(sink), Some((.., recorder))) = (&mut sink, &self.rig) {
@@ -161,8 +165,23 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
+    /// Runs and judges swept values, each with its sample, that are no runs of the campaign.
+    pub fn trial(&mut self, trials: &[(Vec<f64>, u64)]) -> Result<Outcomes> {
+        let (mut outcomes, runs) =
+            (Outcomes::new(&self.shop.context.outline), (0..trials.len() as u64).collect::<Vec<_>>());
+        for runs in runs.chunks(self.lanes) {
+            self.load(runs, |run, values| {
+                values.copy_from_slice(&trials[run as usize].0);
+                (Place { unit: 1, ..Place::default() }, trials[run as usize].1)
+            });
+            self.simulate(runs, None, false)?;
+            self.judge(&mut outcomes)?;
+        }
+        Ok(outcomes)
+    }
+
     /// Gives each lane its run's values.
-    fn load(&mut self, runs: &[u64]) {
+    fn load(&mut self, runs: &[u64], locate: impl Fn(u64, &mut [f64]) -> (Place, u64)) {
         let (context, scenario, batch) = (self.shop.context, self.shop.scenario, &mut self.batch);
         let paths = &context.plan.sweep.paths;
         self.places.clear();
@@ -170,7 +189,7 @@ impl<'a> Bench<'a> {
         self.values.resize(runs.len() * paths.len(), 0.0);
         for (lane, &run) in runs.iter().enumerate() {
             let values = &mut self.values[lane * paths.len()..][..paths.len()];
-            let (place, sample) = context.locate(run, self.index, values);
+            let (place, sample) = locate(run, values);
             let out_of_range = |(swept, &value): (&crate::plan::Swept, &f64)| {
                 swept.domain.objection(value).map(|objection| format!("`{}` {objection}, but is {value}", swept.path))
             };
@@ -182,9 +201,7 @@ impl<'a> Bench<'a> {
             };
             let objection = paths.iter().zip(values.iter()).find_map(out_of_range).or_else(broken);
             let used = if objection.is_some() { &scenario.nominal[..] } else { values };
-            self.rejected.extend(
-                objection.map(|why| (lane, format!("this run's values are not physical: {why}; narrow the sweep"))),
-            );
+            self.rejected.extend(objection.map(|why| (lane, format!("{NOT_PHYSICAL}: {why}; narrow the sweep"))));
             // The last run also fills the lanes that are left over.
             for lane in lane..if lane + 1 == runs.len() { batch.samples.len() } else { lane + 1 } {
                 batch.swept.iter().zip(used).for_each(|(column, &value)| column.set(0, lane, value));
@@ -195,7 +212,7 @@ impl<'a> Bench<'a> {
     }
 
     /// Runs the batch through every loop. Returns how many of each run's rows were reported as progress.
-    fn simulate(&mut self, runs: &[u64], mut sink: Option<Sink>) -> Result<u64> {
+    fn simulate(&mut self, runs: &[u64], mut sink: Option<Sink>, reports: bool) -> Result<u64> {
         let Self { shop: Workshop { context, scenario, .. }, batch, whole, rejected, times, .. } = self;
         let begin = |batch: &mut Batch| {
             batch.begin(runs.iter().copied());
@@ -223,7 +240,7 @@ impl<'a> Bench<'a> {
             if records {
                 recorder.record(tile, batch);
             }
-            if tile.first >= reported + report_every {
+            if reports && tile.first >= reported + report_every {
                 (context.settings.listener)(Event::Progress {
                     runs: 0,
                     rows: (tile.first - reported) * runs.len() as u64,
@@ -261,8 +278,8 @@ impl<'a> Bench<'a> {
                             None => self.whole.check(
                                 &self.shop,
                                 requirement,
-                                lane,
-                                self.places[lane],
+                                &self.batch,
+                                (lane, self.places[lane]),
                                 &recorder.traces[lane],
                             )?,
                         };

@@ -3,20 +3,29 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::Settings;
 use super::isolate::Workers;
 use crate::device::{Build, Links, Observations};
 use crate::evidence::{Evidence, Kind, Outline, Place};
-use crate::plan::{Address, Axis, CSources, Device, DeviceKind, Form, Matches, Other, Plan, Sweep};
+use crate::fmi::Description;
+use crate::plan::{Address, Axis, Device, DeviceKind, Form, Matches, Other, Plan, Sweep};
 use crate::{Error, Result};
 
 /// What had to be made before any run.
 #[derive(Default)]
 pub(super) struct Built {
-    pub libraries: HashMap<Arc<CSources>, PathBuf>,
+    /// Each library of C code and each unpacked FMU, by the key of what it was made from.
+    pub paths: HashMap<String, PathBuf>,
     pub seen: Observations,
+    /// The unpacked FMUs' folders, which are removed with this.
+    pub scratch: Vec<tempfile::TempDir>,
+}
+
+/// What C code or an FMU's file is known by, in a child process too.
+pub(super) fn key(source: &dyn std::fmt::Debug) -> String {
+    format!("{source:?}")
 }
 
 pub(super) struct Context<'a> {
@@ -32,6 +41,9 @@ pub(super) struct Context<'a> {
     built: OnceLock<Result<Built, String>>,
     /// The plan's sweep, with its shorter ranges written out.
     sweep: Sweep,
+    /// Each scenario's first run of kind `search`, and the values of those found so far.
+    search_starts: Vec<u64>,
+    found: Mutex<HashMap<u64, Vec<f64>>>,
 }
 
 impl<'a> Context<'a> {
@@ -49,7 +61,15 @@ impl<'a> Context<'a> {
             }
         }
         let links = Arc::new(Links::new(settings.stop.clone()));
+        let first_search = plan.runs_per_scenario() * plan.scenarios.len() as u64;
+        let search_starts = plan
+            .scenarios
+            .iter()
+            .scan(first_search, |next, scenario| Some(std::mem::replace(next, *next + plan.searches_in(scenario))))
+            .collect();
         Ok(Self {
+            search_starts,
+            found: Mutex::default(),
             plan,
             outline: Outline::of(plan),
             settings,
@@ -73,22 +93,37 @@ impl<'a> Context<'a> {
         links.filter(|pool| !matches!(pool[0], Address::Process { .. })).collect()
     }
 
-    /// Compiles the C code, once.
+    /// Compiles the C code and unpacks the FMUs, once.
     pub fn built(&self) -> &Result<Built, String> {
         self.built.get_or_init(|| {
-            let mut built = Built::default();
+            let (mut built, name) = (Built::default(), |file: &PathBuf| {
+                file.file_name().unwrap_or_default().to_string_lossy().into_owned()
+            });
             for device in self.devices() {
                 if let DeviceKind::C(code) = &device.kind
-                    && !built.libraries.contains_key(code)
+                    && !built.paths.contains_key(&key(code))
                 {
                     let (library, identity) = Build::new(code, &self.plan.folder).library()?;
-                    let names: Vec<_> = code
-                        .sources
-                        .iter()
-                        .map(|source| source.file_name().unwrap_or_default().to_string_lossy())
-                        .collect();
-                    built.seen.identities.insert((names.join(", "), identity));
-                    built.libraries.insert(code.clone(), library);
+                    built
+                        .seen
+                        .identities
+                        .insert((code.sources.iter().map(name).collect::<Vec<_>>().join(", "), identity));
+                    built.paths.insert(key(code), library);
+                }
+            }
+            let loops =
+                self.plan.scenarios.iter().flat_map(|scenario| &scenario.loops[usize::from(self.stored.is_some())..]);
+            for fmu in loops.flat_map(|each| each.model.fmus()) {
+                if !built.paths.contains_key(&key(&fmu.file)) {
+                    let folder = tempfile::Builder::new()
+                        .prefix("xiloop-fmu")
+                        .tempdir()
+                        .map_err(|error| format!("cannot make a folder for the FMU: {error}"))?;
+                    fmu.unpack(folder.path())?;
+                    let Description { version, tool, token, .. } = &fmu.description;
+                    built.seen.identities.insert((name(&fmu.file), format!("FMI {version} from {tool}, {token}")));
+                    built.paths.insert(key(&fmu.file), folder.path().to_owned());
+                    built.scratch.push(folder);
                 }
             }
             Ok(built)
@@ -101,12 +136,44 @@ impl<'a> Context<'a> {
     }
 
     pub fn scenario_of(&self, run: u64) -> usize {
-        (run / self.outline.runs_per_scenario()) as usize
+        match run < self.outline.first_search() {
+            true => (run / self.outline.runs_per_scenario()) as usize,
+            false => self.search_starts.partition_point(|&start| start <= run) - 1,
+        }
+    }
+
+    /// The design of a run of kind `search`, and the place of its requirement among its scenario's.
+    fn search_of(&self, run: u64, scenario: usize) -> (u64, u64) {
+        let (within, each) =
+            (run - self.search_starts[scenario], self.plan.scenarios[scenario].requirements.len() as u64);
+        (within / each, within % each)
+    }
+
+    /// Takes the values of a run of kind `search` as found.
+    pub fn assume(&self, run: u64, values: Vec<f64>) {
+        self.found.lock().unwrap_or_else(PoisonError::into_inner).insert(run, values);
+    }
+
+    /// Makes the searches that these runs are the results of. They give the same whenever they are made.
+    pub fn search_for(&self, runs: &[u64]) -> Result<()> {
+        for &run in &runs[runs.partition_point(|&run| run < self.outline.first_search())..] {
+            if !self.found.lock().unwrap_or_else(PoisonError::into_inner).contains_key(&run) {
+                let (design, place) = self.search_of(run, self.scenario_of(run));
+                let units = super::search::worst_units(self, self.scenario_of(run), design)?;
+                (run - place..).zip(units).for_each(|(run, values)| self.assume(run, values));
+            }
+        }
+        Ok(())
     }
 
     /// Sets `values` to a run's swept values. Returns its place, and its sample or 0.
     #[inline]
     pub fn locate(&self, run: u64, scenario: usize, values: &mut [f64]) -> (Place, u64) {
+        if run >= self.outline.first_search() {
+            let (design, place) = self.search_of(run, scenario);
+            values.copy_from_slice(&self.found.lock().unwrap_or_else(PoisonError::into_inner)[&run]);
+            return (Place { design, unit: self.outline.units() + place, kind: Kind::Search }, 0);
+        }
         let (units, within) = (self.outline.units(), run - scenario as u64 * self.outline.runs_per_scenario());
         let (design, unit) = (within / units, within % units);
         values.copy_from_slice(&self.plan.scenarios[scenario].nominal);

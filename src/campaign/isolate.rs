@@ -19,6 +19,9 @@ use crate::sim::{Batch, Status, Trace, TraceSource};
 /// How much of what a child printed last is quoted when it dies.
 const LAST_WORDS: usize = 400;
 
+/// How long one call into an FMU may take.
+const FMU_TIMEOUT: Duration = Duration::from_secs(10);
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -100,7 +103,7 @@ impl Worker {
     fn start(shop: &Workshop) -> io::Result<Self> {
         let (plan, settings) = (shop.context.plan, shop.context.settings);
         let words = plan.scenarios.iter().flat_map(|scenario| {
-            scenario.loops.iter().map(|each| scenario.timeline.rows() * each.signals.names.len() as u64)
+            scenario.loops.iter().map(|each| each.timeline.rows() * each.signals.names.len() as u64)
         });
         let shared = tempfile::Builder::new().prefix("xiloop").tempfile()?;
         shared.as_file().set_len(8 * (HEADER as u64 + words.max().unwrap_or(0)))?;
@@ -109,7 +112,7 @@ impl Worker {
         let start = Start {
             plan: plan.document(&|path| path.to_string_lossy().into()).to_string(),
             folder: plan.folder.clone(),
-            libraries: plan.all_devices().map(|device| built.libraries.get(&code(&device.kind)?).cloned()).collect(),
+            built: built.paths.clone(),
             boards: shop.boards.iter().map(ToString::to_string).collect(),
             realtime: settings.realtime,
             shared: shared.path().to_owned(),
@@ -117,8 +120,9 @@ impl Worker {
         let timeout = plan
             .all_devices()
             .filter_map(|device| Some(code(&device.kind)?.timeout))
+            .chain(plan.scenarios[0].loops.iter().flat_map(|each| each.model.fmus()).map(|_| FMU_TIMEOUT))
             .max()
-            .unwrap_or(Duration::from_secs(10));
+            .unwrap_or(FMU_TIMEOUT);
         let mut command = Command::new(&settings.worker[0]);
         let mut child = detached(command.args(&settings.worker[1..]))
             .stdin(Stdio::piped())
@@ -210,7 +214,7 @@ impl<'a> Isolated<'a> {
     }
 
     fn run(&mut self, request: &Request, trace: &mut Trace) -> io::Result<Status> {
-        let idle = &self.shop.context.workers.0;
+        let (idle, wired) = (&self.shop.context.workers.0, &self.shop.scenario.loops[self.place]);
         let free = {
             let mut idle = lock(idle);
             idle.iter().rposition(|worker| worker.boards == self.shop.boards).map(|place| idle.remove(place))
@@ -218,8 +222,7 @@ impl<'a> Isolated<'a> {
         let mut worker = free.map_or_else(|| Worker::start(&self.shop), Ok)?;
         let (reply, mut rows) = (worker.ask(request)?, [0]);
         read_words(worker.shared.as_file(), ROWS, &mut rows)?;
-        let (all, signals) =
-            (self.shop.scenario.timeline.rows(), self.shop.scenario.loops[self.place].signals.names.len());
+        let (all, signals) = (wired.timeline.rows(), wired.signals.names.len());
         let rows = rows[0].min(all);
         self.words.resize(rows as usize * signals, 0);
         read_words(worker.shared.as_file(), HEADER, &mut self.words)?;
@@ -230,7 +233,10 @@ impl<'a> Isolated<'a> {
             return Ok(Status::Error { row: rows, message: worker.autopsy(rows) });
         };
         self.shop.seen.borrow_mut().merge(&seen);
-        lock(idle).push(worker);
+        // After an error, an FMU's whole library may be unfit for use.
+        if wired.model.fmus().all(|fmu| !fmu.description.once_per_process && !matches!(status, Status::Error { .. })) {
+            lock(idle).push(worker);
+        }
         Ok(status)
     }
 }

@@ -1,5 +1,6 @@
 //! A plan's runs as a graph of jobs, and the other things that can be done with its loop.
 
+mod adapters;
 mod again;
 mod assemble;
 mod bench;
@@ -11,6 +12,10 @@ mod merge;
 mod parts;
 mod preview;
 mod run;
+mod search;
+mod stability;
+mod swarm;
+mod tune;
 mod turn;
 mod whole;
 mod worker;
@@ -24,6 +29,7 @@ pub use bench::Rows;
 pub use merge::merge;
 pub use preview::{Preview, preview};
 pub use run::{Destination, keeps_every_trace, run};
+pub use tune::{Tuned, tune};
 pub use worker::serve_runs;
 
 /// What a campaign tells whoever is watching, from any of its threads.
@@ -52,6 +58,15 @@ pub struct Settings {
     /// The program and arguments that start a child which calls [`serve_runs`].
     pub worker: Vec<OsString>,
     pub listener: Arc<dyn Fn(Event) + Send + Sync>,
+    /// What finds `module:Class`, under Python.
+    pub classes: Option<Arc<dyn crate::plan::Classes>>,
+}
+
+impl Settings {
+    /// The options that read a plan as it is written.
+    pub fn reading(&self) -> crate::plan::Options {
+        crate::plan::Options { classes: self.classes.clone(), ..Default::default() }
+    }
 }
 
 impl Default for Settings {
@@ -64,6 +79,7 @@ impl Default for Settings {
             stop: Arc::default(),
             worker: vec![program, "worker".into()],
             listener: Arc::new(|_| {}),
+            classes: None,
         }
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn divide(context: &Context, keeps_all: bool) -> Vec<Part> {
     // The slower the rows, the fewer of them an interruption may cost.
     let (least, most, side_by_side) = match () {
         () if loops().any(Loop::has_link) => (plan.rows() / 1024, plan.rows() / 1024, 1),
-        () if loops().any(Loop::is_foreign) => (1 << 15, 1 << 22, 1),
+        () if loops().any(|each| each.is_foreign() || each.has_class()) => (1 << 15, 1 << 22, 1),
         () if matches!(plan.plant.kind, PlantKind::Equations(_)) => (1 << 18, 1 << 25, LANES as u64),
         () => (1 << 20, 1 << 26, LANES as u64),
     };
@@ -45,6 +45,15 @@ pub(super) fn divide(context: &Context, keeps_all: bool) -> Vec<Part> {
         }
     }
     parts.push(Part { start, end: next });
+    // A design's searches share their first trials, so they stay together.
+    for scenario in &plan.scenarios {
+        let (end, designs) =
+            (next + plan.searches_in(scenario), (plan.sweep.designs() * plan.scenarios.len() as u64).div_ceil(PARTS));
+        while next < end {
+            parts.push(Part { start: next, end: end.min(next + designs * scenario.requirements.len() as u64) });
+            next = parts[parts.len() - 1].end;
+        }
+    }
     parts
 }
 
@@ -62,6 +71,7 @@ pub(super) fn simulate(
     mut sink: Option<Sink>,
 ) -> Result<Outcomes> {
     let mut outcomes = Outcomes::new(&context.outline);
+    context.search_for(runs)?;
     for runs in runs.chunk_by(|a, b| context.scenario_of(*a) == context.scenario_of(*b)) {
         let mut bench = Bench::new(context, context.scenario_of(runs[0]), runs.len(), sink.is_some(), boards)?;
         bench.run(runs, &mut outcomes, sink.as_mut().map(|sink| &mut **sink as Sink))?;

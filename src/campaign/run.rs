@@ -128,14 +128,15 @@ pub(super) fn worth_keeping(outline: &Outline, summary: &Summary, tally: &Tally)
 /// Writes the report, and seals the folder.
 pub(super) fn conclude(
     folder: &Folder,
-    summary: Summary,
+    mut summary: Summary,
     tally: &Tally,
     destination: &Destination,
 ) -> Result<Evidence> {
     folder.settle()?;
+    let mut evidence = Evidence { path: folder.path.clone(), campaign: folder.campaign.clone(), manifest: None };
+    evidence.add_sensitivities(&mut summary)?;
     let mut manifest = Manifest::new(&folder.campaign, summary, &tally.seen);
-    let mut evidence =
-        Evidence { path: folder.path.clone(), campaign: folder.campaign.clone(), manifest: Some(manifest.clone()) };
+    evidence.manifest = Some(manifest.clone());
     report::write_into(folder, &evidence)?;
     if let Some(before_seal) = destination.before_seal {
         folder.settle()?;
@@ -212,16 +213,21 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
         conclude(folder, summary().clone(), &tallied(), destination).map(|evidence| _ = sealed.set(evidence))
     });
     let workers = settings.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into));
+    // Python runs one thread at a time, and more would only contend for it.
+    let workers =
+        if plan.scenarios[0].loops.iter().any(|each| each.has_class() && !each.is_foreign()) { 1 } else { workers };
     graph.run(workers.min(parts.len()), |board| context.links.is_dead(board))?;
     Ok(sealed.into_inner().expect("the last job sealed the folder"))
 }
 
 fn announce(context: &Context, folder: &Path, parts: &[Part], done: &[Part]) {
-    let each = context.outline.runs_per_scenario();
-    let rows_in = |part: &Part| {
-        let scenarios = (part.start / each..part.end.div_ceil(each))
-            .map(|i| (i * each..(i + 1) * each, context.outline.scenarios[i as usize].rows));
-        scenarios.map(|(runs, rows)| (runs.end.min(part.end) - runs.start.max(part.start)) * rows).sum::<u64>()
+    let (each, rows_of) =
+        (context.outline.runs_per_scenario(), |run: u64| context.outline.scenarios[context.scenario_of(run)].rows);
+    let rows_in = |part: &Part| match part.start < context.outline.first_search() {
+        true => (part.start / each..part.end.div_ceil(each))
+            .map(|i| (part.end.min((i + 1) * each) - part.start.max(i * each)) * rows_of(i * each))
+            .sum(),
+        false => part.runs().map(rows_of).sum::<u64>(),
     };
     let both = |measure: &dyn Fn(&Part) -> u64| (done.iter().map(measure).sum(), parts.iter().map(measure).sum());
     (context.settings.listener)(Event::Started {

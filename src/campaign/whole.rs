@@ -1,14 +1,15 @@
-//! What needs a run's whole trace: the plan's own metrics, and `matches`.
+//! What no fold can judge: the plan's own metrics, `matches`, and stability margins.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use super::assemble::Workshop;
 use super::context::Context;
+use super::stability::Stability;
 use crate::Result;
 use crate::evidence::{Evidence, Place, StoredRuns};
 use crate::judge::{Check, Verdict, compare};
-use crate::plan::{Form, Matches, Scenario, Window};
+use crate::plan::{Form, Loop, Matches, Scenario, Window};
 use crate::sim::{Batch, Recorder, Rig, Shape, Status, Trace};
 use crate::table::Aggregate;
 
@@ -21,11 +22,12 @@ struct Measurement {
     values: Vec<f64>,
 }
 
-/// The same runs with another device.
-struct Reference<'a> {
+/// The same runs with another device, or with a probe. One signal of each is recorded.
+pub(super) struct Reference<'a> {
+    pub wired: &'a Loop,
     rig: Rig<'a>,
-    recorder: Recorder,
-    statuses: Vec<Status>,
+    pub recorder: Recorder,
+    pub statuses: Vec<Status>,
 }
 
 #[derive(Default)]
@@ -33,8 +35,8 @@ pub(super) struct Whole<'a> {
     /// Each metric over the whole run, then those over a requirement's window.
     measurements: Vec<Measurement>,
     metrics: usize,
-    /// By the places of their requirements, in order.
-    references: Vec<(usize, Reference<'a>)>,
+    references: Vec<Reference<'a>>,
+    stability: Stability,
     baselines: HashMap<usize, (&'a Evidence, StoredRuns<'a>)>,
     times: Vec<f64>,
 }
@@ -43,12 +45,17 @@ impl<'a> Whole<'a> {
     pub fn is_needed(context: &Context, scenario: &Scenario) -> bool {
         let plan = context.plan;
         !plan.metrics.is_empty()
+            || scenario.loops.len() > 1
             || scenario.requirements.iter().any(|&place| matches!(plan.requirements[place].form, Form::Matches(_)))
     }
 
     pub fn new(shop: &Workshop<'a>, index: usize, shape: Shape) -> Result<Self> {
         let (context, scenario, plan) = (shop.context, shop.scenario, shop.context.plan);
         let mut whole = Self { metrics: plan.metrics.len(), ..Self::default() };
+        let is_margin = |&place: &usize| matches!(&plan.requirements[place].form, Form::Metric(measure, _) if measure.metric.is_margin());
+        if scenario.requirements.iter().any(is_margin) {
+            whole.stability = Stability::new(&scenario.loops[0], shape.width);
+        }
         if !Self::is_needed(context, scenario) {
             return Ok(whole);
         }
@@ -73,12 +80,20 @@ impl<'a> Whole<'a> {
                 whole.measurements.push(Measurement { metric, window, aggregate, values: Vec::new() });
             }
         }
-        for (place, wired) in scenario.loops.iter().enumerate() {
-            let Some(requirement) = wired.requirement else { continue };
-            let Form::Matches(matches) = &plan.requirements[requirement].form else { continue };
+        for (place, wired) in scenario.loops.iter().enumerate().skip(1) {
+            let signal = match (wired.probe, wired.requirement.map(|requirement| &plan.requirements[requirement].form))
+            {
+                (Some(probe), _) => probe.signal,
+                (_, Some(Form::Matches(matches))) => wired.signals.place(&matches.signal.text),
+                _ => continue,
+            };
             let rig = shop.anywhere(index, place, shape)?;
-            let recorder = Recorder::new(&[rig.signals[wired.signals.place(&matches.signal.text)].clone()]);
-            whole.references.push((requirement, Reference { rig, recorder, statuses: Vec::new() }));
+            whole.references.push(Reference {
+                wired,
+                recorder: Recorder::new(&rig.signals[signal..=signal]),
+                rig,
+                statuses: Vec::new(),
+            });
         }
         for (&requirement, evidence) in &context.baselines {
             whole.baselines.insert(requirement, (evidence, StoredRuns::new(evidence, true)?));
@@ -86,9 +101,10 @@ impl<'a> Whole<'a> {
         Ok(whole)
     }
 
-    /// Runs the batch with each other device. `begin` starts the batch afresh.
+    /// Runs the batch with each other device and each probe. `begin` starts the batch afresh.
     pub fn run_references(&mut self, batch: &mut Batch, begin: impl Fn(&mut Batch)) {
-        for (_, Reference { rig, recorder, statuses }) in &mut self.references {
+        self.stability.reset(batch);
+        for Reference { rig, recorder, statuses, .. } in &mut self.references {
             begin(batch);
             recorder.reset(batch);
             let _stopped = rig.run(batch, |tile| {
@@ -134,7 +150,14 @@ impl<'a> Whole<'a> {
         self.measurements[..self.metrics].iter().map(move |measurement| measurement.values[lane])
     }
 
-    pub fn check(&mut self, shop: &Workshop, place: usize, lane: usize, at: Place, trace: &Trace) -> Result<Check> {
+    pub fn check(
+        &mut self,
+        shop: &Workshop,
+        place: usize,
+        batch: &Batch,
+        (lane, at): (usize, Place),
+        trace: &Trace,
+    ) -> Result<Check> {
         let (scenario, requirement) = (shop.scenario, &shop.context.plan.requirements[place]);
         let window = requirement.window(&scenario.timeline);
         let matches = match &requirement.form {
@@ -143,12 +166,16 @@ impl<'a> Whole<'a> {
                     self.measurements.iter().find(|known| (known.metric, known.window) == (*metric, window));
                 return Ok(Check::of_value(measurement.map_or(f64::NAN, |found| found.values[lane]), *bounds, window));
             }
+            Form::Metric(measure, bounds) => {
+                return Ok(self.stability.check(shop, (measure, *bounds), &self.references, batch, (lane, at)));
+            }
             Form::Matches(matches) => matches,
             _ => unreachable!("the judge folds the other forms"),
         };
         let values = &trace.signals[scenario.signals().place(&matches.signal.text)];
         let against = |times: &[f64], other: &[f64]| compare(matches, window, &scenario.timeline, values, times, other);
-        let Some((_, reference)) = self.references.iter().find(|reference| reference.0 == place) else {
+        let Some(reference) = self.references.iter().find(|reference| reference.wired.requirement == Some(place))
+        else {
             return Ok(match self.baseline(shop, place, matches, at)? {
                 Ok([times, other]) => against(&times, &other),
                 Err(why) => Check::unmeasured(Verdict::Inconclusive, why),
@@ -180,7 +207,11 @@ impl<'a> Whole<'a> {
         else {
             return Ok(Err("the baseline has no scenario of this name; record a new baseline"));
         };
-        if ours.paths != theirs.paths || ours.corners != theirs.corners || at.unit >= theirs.units() {
+        if ours.paths != theirs.paths
+            || ours.corners != theirs.corners
+            || at.unit >= theirs.units()
+            || at.kind == crate::evidence::Kind::Search
+        {
             return Ok(Err("the baseline's sweep does not have this run; record a new baseline"));
         }
         let run = scenario as u64 * theirs.runs_per_scenario() + at.design * theirs.units() + at.unit;

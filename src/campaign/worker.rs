@@ -15,7 +15,7 @@ use super::Settings;
 use super::assemble::Workshop;
 use super::context::{Built, Context};
 use crate::device::{Observations, Pulse};
-use crate::plan::{self, DeviceKind, Plan, Source};
+use crate::plan::{self, Plan, Source};
 use crate::sim::{Batch, Rig, Shape, Status};
 
 /// The shared file's first words. The rows follow, each with a word for every signal.
@@ -27,8 +27,7 @@ pub(super) const HEADER: usize = 2;
 pub(super) struct Start {
     pub plan: String,
     pub folder: PathBuf,
-    /// What was built for each of the plan's devices.
-    pub libraries: Vec<Option<PathBuf>>,
+    pub built: std::collections::HashMap<String, PathBuf>,
     /// The boards that the parent's job holds.
     pub boards: Vec<String>,
     pub realtime: bool,
@@ -94,25 +93,19 @@ fn end_with_parent() {
 }
 
 /// Serves runs until standard input closes.
-pub fn serve_runs(options: &plan::Options) -> io::Result<()> {
+pub fn serve_runs(host: &Settings) -> io::Result<()> {
     let (mut replies, mut lines) = (Replies::divert()?, io::stdin().lines());
     end_with_parent();
     let start: Start = serde_json::from_str(&lines.next().unwrap_or(Ok(String::new()))?)?;
     let shared = map(&start.shared)?;
     let plan = Plan::read(
         Source::new("plan", &start.plan, &start.folder),
-        &plan::Options { glance: Some(plan::Glance::All), ..options.clone() },
+        &plan::Options { glance: Some(plan::Glance::All), ..host.reading() },
     )
     .map_err(io::Error::other)?;
-    let settings = Settings { realtime: start.realtime, ..Settings::default() };
+    let settings = Settings { realtime: start.realtime, ..host.clone() };
     let context = Context::new(&plan, &settings, None).map_err(io::Error::other)?;
-    let mut built = Built::default();
-    for (device, library) in plan.all_devices().zip(start.libraries) {
-        if let (DeviceKind::C(code), Some(library)) = (&device.kind, library) {
-            built.libraries.insert(code.clone(), library);
-        }
-    }
-    context.adopt(built);
+    context.adopt(Built { paths: start.built, ..Built::default() });
     let boards: Vec<_> =
         context.pools().concat().into_iter().filter(|board| start.boards.contains(&board.to_string())).collect();
     let (seen, mut batch) = (std::rc::Rc::default(), Batch::new(1, plan.sweep.paths.len(), settings.stop.clone()));

@@ -29,6 +29,11 @@ pub enum Command {
     /// Run a plan, print its verdicts and seal its evidence
     #[command(after_help = EXAMPLES)]
     Run(Box<Run>),
+    /// Find values within the plan's `tune` ranges that meet every requirement on every unit
+    #[command(
+        after_help = "Example, for a plan with `tune: {device.kp: [0, 20], device.kd: [0, 1]}`:\n  xiloop tune testplan.yaml --write tuned.yaml"
+    )]
+    Tune(Box<Tune>),
     /// Check a plan and tell its size, without running it
     #[command(after_help = "Example:\n  xiloop check testplan.yaml")]
     Check {
@@ -239,6 +244,22 @@ pub struct Run {
     /// Run one of N equal shares, counted from 1, for `xiloop merge` to join
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
+    /// Send the runs to the Dask scheduler at this address; needs `pip install 'xiloop[cluster]'`
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["shard", "resume", "realtime"])]
+    pub cluster: Option<String>,
+    #[command(flatten)]
+    pub outputs: Outputs,
+}
+
+#[derive(Args)]
+pub struct Tune {
+    #[command(flatten)]
+    pub plan: PlanArgs,
+    /// Save the plan with the new values, if they pass
+    #[arg(long, value_name = "FILE")]
+    pub write: Option<PathBuf>,
+    #[command(flatten)]
+    pub conduct: Conduct,
     #[command(flatten)]
     pub outputs: Outputs,
 }

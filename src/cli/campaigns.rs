@@ -3,22 +3,38 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::args::{Conduct, Judge, Outputs, Run};
+use serde_json::{Value, json};
+
+use super::args::{Conduct, Judge, Outputs, Run, Tune};
 use super::outputs::Writer;
 use super::progress::Progress;
 use super::{Front, exit_status, terminal};
 use crate::campaign::{self, Destination, Settings};
 use crate::evidence::Evidence;
+use crate::judge::Verdict;
 use crate::plan::{self, LogChoice, Plan, Source, Telemetry};
 use crate::{Error, Result};
 
 /// Carries out a campaign with a progress bar and Ctrl-C, then writes its reports and shows its result.
-pub(super) fn conduct(
+fn conduct(
     conduct: &Conduct,
     outputs: &Outputs,
     allow_code: bool,
     front: &Front,
     work: impl FnOnce(Settings, Destination) -> Result<Evidence>,
+) -> Result<u8> {
+    conduct_with(conduct, outputs, allow_code, front, |settings, destination| {
+        Ok((work(settings, destination)?, Value::Null))
+    })
+}
+
+/// The same, for work that has more to add to a result in JSON.
+fn conduct_with(
+    conduct: &Conduct,
+    outputs: &Outputs,
+    allow_code: bool,
+    front: &Front,
+    work: impl FnOnce(Settings, Destination) -> Result<(Evidence, Value)>,
 ) -> Result<u8> {
     let (writer, progress) =
         (Writer::new(outputs, conduct.out.as_deref(), allow_code, front)?, Arc::new(Progress::new()));
@@ -46,8 +62,8 @@ pub(super) fn conduct(
             folder.display()
         ));
     }
-    let evidence = result?;
-    writer.finish(&evidence, Some(progress.start.elapsed()))?;
+    let (evidence, more) = result?;
+    writer.finish(&evidence, Some(progress.start.elapsed()), more)?;
     Ok(exit_status(evidence.sealed()?.summary.verdict))
 }
 
@@ -62,7 +78,23 @@ pub fn run(run: Run, front: Front) -> Result<u8> {
             "--csv writes the traces that are kept, and none would be; use --telemetry auto".into(),
         ));
     }
+    let cluster = match (&run.cluster, &front.cluster) {
+        (Some(_), None) => {
+            return Err(Error::Usage(
+                "--cluster needs the Python package: `pip install 'xiloop[cluster]'`, and use its `xiloop` command"
+                    .into(),
+            ));
+        }
+        (address, cluster) => address.as_ref().zip(cluster.as_ref()),
+    };
     conduct(&run.conduct, &run.outputs, true, &front, |settings, destination| {
+        match cluster {
+            Some(_) if plan.has_links() => {
+                terminal::remark("A device on a link stays with this computer, so the cluster is not used.")
+            }
+            Some((address, cluster)) => return cluster(&plan, address, &settings, &destination),
+            None => {}
+        }
         campaign::run(
             &plan,
             &Settings { realtime: run.realtime, ..settings },
@@ -71,11 +103,48 @@ pub fn run(run: Run, front: Front) -> Result<u8> {
     })
 }
 
+pub fn tune(tune: Tune, front: Front) -> Result<u8> {
+    let (source, options, mut unmet) = (Source::load(&tune.plan.plan)?, tune.plan.options(&front), String::new());
+    tune.write.iter().try_for_each(|path| super::outputs::keep_out_of_evidence(path))?;
+    let say = |text: &str| {
+        if tune.outputs.json {
+            terminal::remark(text);
+            Ok(())
+        } else {
+            terminal::print(&terminal::paint(terminal::PLAIN, &format!("{text}\n")))
+        }
+    };
+    let status = conduct_with(&tune.conduct, &tune.outputs, true, &front, |settings, destination| {
+        let tuned = campaign::tune(&source, &options, tune.conduct.telemetry, &settings, &destination)?;
+        let passed = tuned.evidence.sealed()?.summary.verdict == Verdict::Pass;
+        let values: Vec<String> = tuned.values.iter().map(|(path, value)| format!("{path} = {value}")).collect();
+        say(&format!("{}: {}\n", if passed { "Tuned" } else { "The nearest miss" }, values.join(", ")))?;
+        if let Some(path) = tune.write.as_ref().filter(|_| passed) {
+            let folder =
+                path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(std::path::Path::new("."));
+            crate::report::save(path, &tuned.plan.rewritten(&source, &tuned.values, folder, &options))?;
+        }
+        unmet = tuned.conflicts.join(", ");
+        Ok((
+            tuned.evidence,
+            json!({"values": tuned.values.into_iter().collect::<Value>(), "conflicts": tuned.conflicts}),
+        ))
+    })?;
+    match (&tune.write, status) {
+        (Some(path), 0) => say(&format!("Wrote {}", path.display()))?,
+        (_, 1) if !unmet.is_empty() => say(&format!(
+            "No values were found that meet them all. In conflict: {unmet}. Relax one, or widen the `tune` ranges."
+        ))?,
+        _ => {}
+    }
+    Ok(status)
+}
+
 pub fn judge(judge: Judge, front: Front) -> Result<u8> {
     let (source, Judge { conduct: how, outputs, trust, .. }) = (Source::load(&judge.plan)?, &judge);
     let Some(folder) = &judge.evidence else {
         let log = judge.log.clone().map(|file| LogChoice { file, scenario: judge.scenario.clone() });
-        let mut plan = Plan::read(source, &plan::Options { log, ..front.options.clone() })?;
+        let mut plan = Plan::read(source, &plan::Options { log, ..front.settings.reading() })?;
         plan.telemetry = how.telemetry.unwrap_or(Telemetry::All);
         return conduct(how, outputs, false, &front, |settings, destination| {
             campaign::run(&plan, &settings, &destination)

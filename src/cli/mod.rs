@@ -25,8 +25,12 @@ use args::{Cli, Command};
 #[derive(Clone, Default)]
 pub struct Front {
     pub settings: Settings,
-    pub options: plan::Options,
+    pub cluster: Option<std::sync::Arc<Cluster>>,
 }
+
+/// Runs a plan on the cluster at an address, into one ordinary folder of evidence.
+pub type Cluster =
+    dyn Fn(&plan::Plan, &str, &Settings, &campaign::Destination) -> Result<crate::evidence::Evidence> + Send + Sync;
 
 impl Front {
     /// Turns Ctrl-C into a request to stop. A second one ends the process at once.
@@ -74,6 +78,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, front: Front) -> u8 {
 fn dispatch(command: Command, front: Front) -> Result<u8> {
     match command {
         Command::Run(run) => campaigns::run(*run, front),
+        Command::Tune(tune) => campaigns::tune(*tune, front),
         Command::Judge(judge) => campaigns::judge(*judge, front),
         Command::Merge { shards, out, outputs } => campaigns::merge(&shards, out, &outputs, &front),
         Command::Check { plan, json } => tools::check(&plan.load(&front)?, json),
@@ -93,16 +98,17 @@ fn dispatch(command: Command, front: Front) -> Result<u8> {
         Command::Replay { dir, run, csv, trust } => review::replay(&dir, run, csv.as_deref(), trust.allow_code, &front),
         Command::Diff { before, after, json } => review::diff(&before, &after, json),
         Command::Worker => {
-            campaign::serve_runs(&front.options).map(|()| 0).map_err(|error| Error::Bench(error.to_string()))
+            campaign::serve_runs(&front.settings).map(|()| 0).map_err(|error| Error::Bench(error.to_string()))
         }
     }
 }
 
 impl args::PlanArgs {
+    fn options(&self, front: &Front) -> plan::Options {
+        plan::Options { device: self.device.clone(), set: self.set.clone(), ..front.settings.reading() }
+    }
+
     fn load(&self, front: &Front) -> Result<plan::Plan> {
-        Ok(plan::Plan::load(
-            &self.plan,
-            &plan::Options { device: self.device.clone(), set: self.set.clone(), ..front.options.clone() },
-        )?)
+        Ok(plan::Plan::load(&self.plan, &self.options(front))?)
     }
 }

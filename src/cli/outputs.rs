@@ -108,15 +108,18 @@ impl<'a> Writer<'a> {
         self.outcome.lock().expect("no writer panicked").get_or_insert_with(|| self.write_files(evidence));
     }
 
-    /// Prints the result, and tells whether the files were written.
-    pub fn finish(self, evidence: &Evidence, took: Option<Duration>) -> Result<()> {
+    /// Prints the result, as JSON with the fields of `more`, and tells whether the files were written.
+    pub fn finish(self, evidence: &Evidence, took: Option<Duration>, more: serde_json::Value) -> Result<()> {
         self.write(evidence);
         let manifest = evidence.sealed()?;
         match self.template.as_ref().filter(|_| self.outputs.report.is_none() && self.outputs.html.is_none()) {
             Some(template) => terminal::print(&Report::new(evidence)?.render(template, None)?)?,
             None if self.outputs.json => {
                 let mut result = serde_json::json!({"evidence": evidence.path.to_string_lossy(), "passed": manifest.summary.verdict == Verdict::Pass});
-                let fields = serde_json::json!(manifest).as_object().cloned().into_iter().flatten();
+                let fields = [more, serde_json::json!(manifest)]
+                    .into_iter()
+                    .filter_map(|part| part.as_object().cloned())
+                    .flatten();
                 fields.filter(|field| field.0 != "files").for_each(|(key, value)| result[key] = value);
                 terminal::print_json(&result)?;
             }

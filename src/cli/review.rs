@@ -49,7 +49,9 @@ pub fn query(dir: &Path, sql: &str, format: Format) -> Result<u8> {
 }
 
 pub fn report(dir: &Path, outputs: &Outputs, front: &Front) -> Result<u8> {
-    Writer::new(outputs, None, false, front)?.finish(&Evidence::open_intact(dir)?, None).map(|()| 0)
+    Writer::new(outputs, None, false, front)?
+        .finish(&Evidence::open_intact(dir)?, None, serde_json::Value::Null)
+        .map(|()| 0)
 }
 
 /// With `rerun`, whether code in the evidence may run.

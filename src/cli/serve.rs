@@ -19,7 +19,7 @@ fn listen(port: u16, front: &Front) -> Result<(TcpListener, String)> {
 }
 
 fn run(listener: TcpListener, front: &Front) -> Result<u8> {
-    server::serve(listener, Path::new("."), &front.settings, &front.options)
+    server::serve(listener, Path::new("."), &front.settings)
         .map(|()| 0)
         .map_err(|error| Error::Bench(format!("the server failed: {error}")))
 }

@@ -68,8 +68,10 @@ pub fn summary(evidence: &Evidence, manifest: &Manifest, took: Option<Duration>)
                 ) + &paint(DIM, ")"),
             );
         }
+        let drivers =
+            if row.sensitivity.is_empty() { String::new() } else { format!("spread due to {}", row.sensitivity) };
         lines.extend(
-            [(PLAIN, &row.r#yield), (DIM, &row.spread)]
+            [(PLAIN, &row.r#yield), (DIM, &row.spread), (DIM, &drivers)]
                 .iter()
                 .filter(|line| !line.1.is_empty())
                 .map(|(style, text)| indented(*style, text)),

@@ -75,6 +75,16 @@ impl Inputs {
                 files.extend(Build::new(code, &plan.folder).files);
             }
         }
+        let loops = plan.scenarios.iter().flat_map(|scenario| &scenario.loops);
+        let classes: BTreeMap<_, _> =
+            loops.flat_map(|each| each.model.classes()).map(|class| ((&class.name, &class.folder), class)).collect();
+        for class in classes.values() {
+            match (&class.class, &class.folder) {
+                (Some(class), _) => files.extend(class.files().into_iter().flat_map(|files| files.1)),
+                // Only a plan from evidence is read without its classes, and that folder holds just what they need.
+                (None, folder) => files.extend(folder.as_deref().map(files_below).transpose()?.unwrap_or_default()),
+            }
+        }
         for requirement in &plan.requirements {
             if let Form::Matches(Matches { other: Other::Evidence(baseline), .. }) = &requirement.form {
                 super::Evidence::open_intact(baseline).map_err(|why| {

@@ -100,6 +100,8 @@ pub struct Manifest {
     pub devices: Vec<Identity>,
     pub round_trip: Option<Percentiles>,
     pub realtime: Option<Realtime>,
+    /// For Bode plots.
+    pub responses: Vec<crate::judge::FrequencyResponse>,
     /// Each file's SHA-256, by its path in the folder.
     pub files: BTreeMap<String, String>,
     /// The SHA-256 of this manifest's other fields, as compact JSON.
@@ -154,6 +156,7 @@ impl Manifest {
             devices: seen.identities.iter().cloned().map(|(link, identity)| Identity { link, identity }).collect(),
             round_trip: seen.round_trips.percentiles(),
             realtime: seen.jitter.percentiles().map(|jitter| Realtime { jitter, overruns: seen.overruns }),
+            responses: seen.responses.clone(),
             files: BTreeMap::new(),
             seal: String::new(),
         }

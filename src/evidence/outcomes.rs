@@ -195,7 +195,7 @@ impl Outcomes {
             };
             ParquetWriter::new(file, &names).and_then(write).map_err(Error::io("write", &path))
         };
-        let noted = !self.seen.identities.is_empty() || self.seen.jitter.percentiles().is_some();
+        let noted = !self.seen.is_empty();
         Ok([
             write("checks", checks, None)?,
             write("runs", runs, serde_json::to_string(&self.seen).ok().filter(|_| noted))?,

@@ -26,6 +26,9 @@ pub struct Outline {
     pub designs: u64,
     pub corners: u64,
     pub samples: u64,
+    /// Runs of kind `search`, which come after the others.
+    pub searches: u64,
+    /// All runs, searches included.
     pub runs: u64,
 }
 
@@ -143,6 +146,7 @@ impl Outline {
             designs: plan.sweep.designs(),
             corners: plan.sweep.corner_count(),
             samples: plan.sweep.samples,
+            searches: plan.scenarios.iter().map(|scenario| plan.searches_in(scenario)).sum(),
             runs: plan.runs(),
         }
     }
@@ -153,6 +157,11 @@ impl Outline {
 
     pub fn runs_per_scenario(&self) -> u64 {
         self.designs * self.units()
+    }
+
+    /// The number of the first run of kind `search`.
+    pub fn first_search(&self) -> u64 {
+        self.runs - self.searches
     }
 
     pub fn is_sweep(&self) -> bool {
@@ -219,7 +228,7 @@ impl RequirementOutline {
                 let of = if measure.signal.text == measure.metric.default_signal() {
                     String::new()
                 } else {
-                    format!(" of {}", measure.signal)
+                    format!(" {} {}", if measure.metric.is_margin() { "at" } else { "of" }, measure.signal)
                 };
                 let within = match measure.band {
                     Band::Absolute(band) => format!(", band {band}"),

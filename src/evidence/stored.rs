@@ -68,7 +68,8 @@ impl Evidence {
             .corners
             .checked_add(outline.samples)
             .and_then(|units| units.checked_add(1)?.checked_mul(outline.designs));
-        if size.and_then(|size| size.checked_mul(outline.scenarios.len() as u64)) != Some(outline.runs)
+        if size.and_then(|size| size.checked_mul(outline.scenarios.len() as u64)?.checked_add(outline.searches))
+            != Some(outline.runs)
             || !(1..=plan::MAX_RUNS).contains(&outline.runs)
             || outline.paths.iter().try_fold(1, |designs: u64, path| designs.checked_mul(path.steps.max(1)))
                 != Some(outline.designs)
@@ -161,7 +162,7 @@ impl Evidence {
 
     /// The place of a run's scenario.
     pub fn scenario_of(&self, run: u64) -> Result<usize> {
-        match run < self.outline().runs {
+        match run < self.outline().first_search() {
             true => Ok((run / self.outline().runs_per_scenario()) as usize),
             false => Ok(self.outcome(run)?.scenario[0] as usize),
         }

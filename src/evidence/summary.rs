@@ -53,6 +53,8 @@ pub struct RequirementSummary {
     pub histogram: Option<Histogram>,
     /// For a `min_yield`: the scenario and design with the fewest passing samples.
     pub r#yield: Option<Yield>,
+    /// The tolerances, by how much of its margin's spread each explains.
+    pub sensitivity: Vec<super::Sensitivity>,
     pub scenarios: Vec<ScenarioSummary>,
 }
 
@@ -68,8 +70,9 @@ pub struct ScenarioSummary {
 pub struct Worst {
     pub run: u64,
     pub scenario: String,
+    pub design: u64,
     pub verdict: Verdict,
-    /// Null if nothing was measured, or if it is infinite.
+    /// Null if nothing was measured, or if it is infinite in either direction.
     pub measured: Option<f64>,
     /// Whether it is infinite, as a time that never came is.
     pub never: bool,
@@ -139,6 +142,7 @@ impl Worst {
         Self {
             run: outcomes.run[row] as u64,
             scenario: outline.scenarios[outcomes.scenario[row] as usize].name.clone(),
+            design: outcomes.design[row] as u64,
             verdict: check.verdict,
             measured: finite(check.measured),
             never: check.measured.is_infinite(),
@@ -248,6 +252,7 @@ impl Summary {
                 }),
                 histogram: measured.filter(|values| values.len() >= 10).and_then(|values| Histogram::of(values)),
                 r#yield: lowest_yield(Some(place), requirement.min_yield),
+                sensitivity: Vec::new(),
                 scenarios: Vec::new(),
             }
         };

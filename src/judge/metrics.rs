@@ -149,6 +149,7 @@ impl Metrics {
             Mean => mean(first + last).max(least).min(greatest),
             Rms | RmsCommand => mean(first * first + last * last).sqrt().max(least).max(-greatest).min(peak),
             Ripple => greatest - least,
+            GainMargin | PhaseMargin | DelayMargin | Bandwidth => unreachable!("a margin is not a fold"),
         };
         Ok(value + 0.0)
     }

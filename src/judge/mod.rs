@@ -1,20 +1,26 @@
 //! Metrics and requirements, as folds over rows. Stored telemetry and logs go through the same folds as a live run.
 
 mod condition;
+mod injection;
+mod margins;
 mod matches;
 mod metrics;
+mod network;
 mod span;
 mod verdict;
 mod when;
 mod yields;
 
+pub use injection::{Excitation, Injector, measure};
+pub use margins::{FrequencyResponse, Margins, Point};
 pub use matches::compare;
+pub use network::{Network, Term};
 pub use verdict::{Check, Verdict};
 pub use yields::{lower_bound, samples_needed, yield_verdict};
 
 use crate::expr::Compiler;
 use crate::plan::{Band, Bounds, Form, Metric, Requirement, Signals, Window};
-use crate::sim::{Batch, Column, Rig, Status, Tile, Timeline};
+use crate::sim::{Batch, Column, Rig, Shape, Status, Tile, Timeline};
 use condition::Condition;
 use metrics::{Gauge, Metrics, Request};
 use when::Response;
@@ -24,7 +30,7 @@ enum Fold {
     /// With the time of the window's last row.
     Condition(Condition, f64),
     When(Box<Response>),
-    /// The requirement needs whole traces.
+    /// The requirement needs whole traces, or the loop's frequency response.
     None,
 }
 
@@ -37,23 +43,31 @@ pub struct Judge {
     lanes: usize,
 }
 
+fn standard_gauges(
+    metrics: &mut Metrics,
+    find: impl Fn(&str) -> Option<usize>,
+    timeline: &Timeline,
+) -> [Option<Gauge>; 6] {
+    Metric::STANDARD.map(|metric| {
+        let signal = find(metric.default_signal())?;
+        let reference = if metric.needs_reference() { find("setpoint")? } else { signal };
+        let window = Window::new(None, None, timeline);
+        Some(metrics.gauge(Request {
+            metric,
+            signal,
+            reference,
+            band: Band::default(),
+            window,
+            bounds: Bounds::default(),
+        }))
+    })
+}
+
 impl Judge {
     pub fn new(requirements: &[&Requirement], signals: &Signals, rig: &Rig) -> Self {
         let (shape, timeline) = (rig.shape, &rig.timeline);
         let mut metrics = Metrics::new(shape, &rig.signals, timeline);
-        let standard = Metric::STANDARD.map(|metric| {
-            let signal = signals.find(metric.default_signal())?;
-            let reference = if metric.needs_reference() { signals.find("setpoint")? } else { signal };
-            let window = Window::new(None, None, timeline);
-            Some(metrics.gauge(Request {
-                metric,
-                signal,
-                reference,
-                band: Band::default(),
-                window,
-                bounds: Bounds::default(),
-            }))
-        });
+        let standard = standard_gauges(&mut metrics, |name| signals.find(name), timeline);
         let formulas = || requirements.iter().flat_map(|requirement| requirement.formulas());
         let time = formulas().any(|formula| formula.expr.reads("t")).then(|| Column::tiled(shape));
         let mut compiler = Compiler::new(shape, timeline.dt());
@@ -67,6 +81,7 @@ impl Judge {
         let fold = |requirement: &&Requirement| {
             let window = requirement.window(timeline);
             match &requirement.form {
+                Form::Metric(measure, _) if measure.metric.is_margin() => Fold::None,
                 Form::Metric(measure, bounds) => {
                     let signal = signals.place(&measure.signal.text);
                     let reference = signals.find(&measure.reference.text).unwrap_or(signal);
@@ -124,7 +139,7 @@ impl Judge {
             .map(|gauge| gauge.as_ref().and_then(|gauge| self.metrics.value(gauge, lane).ok()).unwrap_or(f64::NAN))
     }
 
-    /// A requirement's check of a run that ended well, unless it needs the whole trace. Ask once for each run.
+    /// A requirement's check of a run that ended well, unless no fold can give it. Ask once for each run.
     #[inline]
     pub fn check(&mut self, requirement: usize, lane: usize) -> Option<Check> {
         match &mut self.folds[requirement] {
@@ -134,6 +149,27 @@ impl Judge {
             Fold::None => None,
         }
     }
+}
+
+/// The six standard metrics of one trace, at two or more rising times. NaN where one does not apply.
+pub fn standard_metrics(times: &[f64], setpoint: f64, measurement: &[f64], command: &[f64]) -> [f64; 6] {
+    let (shape, timeline) = (Shape { width: 1, rows: 64 }, Timeline::Logged(times.into()));
+    let columns = [Column::held(1), Column::tiled(shape), Column::tiled(shape)];
+    let mut metrics = Metrics::new(shape, &columns, &timeline);
+    let gauges = standard_gauges(
+        &mut metrics,
+        |name| ["setpoint", "measurement", "command"].iter().position(|known| *known == name),
+        &timeline,
+    );
+    columns[0].fill(0, setpoint);
+    for (first, times) in (0..).step_by(shape.rows).zip(times.chunks(shape.rows)) {
+        for (column, values) in columns[1..].iter().zip([measurement, command]) {
+            (0..times.len()).for_each(|slot| column.fill(slot, values[first + slot]));
+        }
+        metrics.fold(Tile { first: first as u64, times, ends: false });
+    }
+    let finite = measurement.iter().chain(command).all(|value| value.is_finite());
+    gauges.map(|gauge| gauge.filter(|_| finite).and_then(|gauge| metrics.value(&gauge, 0).ok()).unwrap_or(f64::NAN))
 }
 
 impl Check {

@@ -4,11 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::equations;
+use super::foreign::Role;
 use super::number::{Declared, Domain, Params, plain};
 use super::plant::long_form;
 use super::reader::Reader;
+use super::spec::FmuDevice;
 use super::spec::{Address, AntiWindup, Argument, CSources, Device, DeviceKind, Link, Name, PidOptions};
 use super::tree::{Node, Value};
+use crate::fmi::Causality;
 
 /// The built-in PID's parameters.
 pub const PID_PARAMS: [Declared; 8] = [
@@ -30,10 +33,11 @@ pub(super) const ANTI_WINDUPS: [(&str, AntiWindup); 4] = [
 ];
 
 /// Each type, with the keys that only it has.
-const TYPES: [(&str, &[&str]); 6] = [
+const TYPES: [(&str, &[&str]); 7] = [
     ("pid", &["derivative", "anti_windup"]),
     ("equations", &["states", "each_tick"]),
     ("c", &["sources", "include", "flags", "timeout"]),
+    ("fmu", &["file"]),
     ("process", &["command", "timeout", "boot_timeout"]),
     ("socket", &["host", "port", "timeout", "boot_timeout"]),
     ("serial", &["port", "baud", "dtr", "timeout", "boot_timeout"]),
@@ -74,7 +78,11 @@ impl Reader<'_> {
 
     fn device(&self, node: &Node) -> Option<Device> {
         let types = TYPES.map(|entry| (entry.0, entry));
-        let (type_name, own) = node.get("type").map_or(Some(TYPES[0]), |given| self.choice(given, "type", &types))?;
+        let (type_name, own) = match node.get("type") {
+            None => TYPES[0],
+            Some(_) if super::foreign::names_class(node) => ("module:Class", &["folder"][..]),
+            Some(given) => self.choice(given, "type", &types)?,
+        };
         let what = format!("a `{type_name}` device");
         let keys = [&["type", "name", "params", "reads", "writes", "period"], own].concat();
         self.keys_beside(node, &what, &keys, &Params::declared(&PID_PARAMS));
@@ -82,8 +90,8 @@ impl Reader<'_> {
             Some(given) => self.names(given, key),
             None => default.iter().map(|name| Name::new(name, node.at)).collect(),
         };
-        let (mut reads, writes) = (signals("reads", &["setpoint", "measurement"]), signals("writes", &["command"]));
-        writes.iter().for_each(|name| self.identifier(name));
+        let (mut reads, mut writes) = (signals("reads", &["setpoint", "measurement"]), signals("writes", &["command"]));
+        writes.iter().filter(|_| type_name != "fmu").for_each(|name| self.identifier(name));
         if writes.is_empty() {
             return self.fail(node.at, "a device must write at least one signal");
         }
@@ -101,6 +109,28 @@ impl Reader<'_> {
             "equations" => {
                 let (params, logic) = equations::device(self, node, &mut reads, &writes);
                 (params, DeviceKind::Equations(Arc::new(logic)))
+            }
+            "fmu" => {
+                let (fmu, params) = self.fmu(node)?;
+                let (inputs, outputs);
+                (reads, inputs) = self.fmu_signals(&fmu, node, "reads", Causality::Input);
+                (writes, outputs) = self.fmu_signals(&fmu, node, "writes", Causality::Output);
+                if writes.is_empty() {
+                    return self.fail(
+                        node.at,
+                        "this FMU needs an output that is a single number or a Boolean, to be a device",
+                    );
+                }
+                (params, DeviceKind::Fmu(Arc::new(FmuDevice { fmu, inputs, outputs })))
+            }
+            "module:Class" => {
+                if (reads.iter().filter(|name| name.text != "setpoint").count(), writes.len()) != (1, 1) {
+                    return self.fail(
+                        node.at,
+                        "a class reads one signal, and `setpoint` if it is among its `reads`, and writes one",
+                    );
+                }
+                self.class(node, Role::Device).map(|(class, params)| (params, DeviceKind::Class(class)))?
             }
             "c" => (self.firmware_params(node, own), DeviceKind::C(Arc::new(self.c_sources(node)?))),
             _ => (self.firmware_params(node, own), DeviceKind::Link(Arc::new(self.link(node, type_name)?))),

@@ -91,6 +91,7 @@ impl Plan {
             "metrics": self.metrics.iter().map(|(name, sql)| (&name.text, sql.as_str())).collect::<Value>(),
             "requirements": self.requirements.iter().map(|each| requirement(each, self, place)).collect::<Value>(),
             "sweep": sweep(&self.sweep),
+            "tune": self.tune.iter().map(|range| (&range.path.text, json!([range.low, range.high]))).collect::<Value>(),
             "telemetry": telemetry,
         }))
     }
@@ -117,6 +118,10 @@ fn plant(plant: &Plant, place: Place) -> Value {
             "derivatives": assignments(&dynamics.derivatives),
             "outputs": assignments(&dynamics.outputs),
         }),
+        PlantKind::Fmu(fmu) => {
+            json!({"file": place(&fmu.file), "inputs": names(&plant.inputs), "outputs": names(&plant.outputs)})
+        }
+        PlantKind::Class(class) => json!({"folder": class.folder.as_deref().map(place)}),
         PlantKind::Log(recording) => {
             json!({"file": place(&recording.file), "columns": recording.columns.iter().cloned().collect::<Value>()})
         }
@@ -141,6 +146,8 @@ fn device(device: &Device, place: Place) -> Value {
         DeviceKind::Equations(logic) => {
             json!({"states": assignments(&logic.states), "each_tick": assignments(&logic.each_tick)})
         }
+        DeviceKind::Fmu(own) => json!({"file": place(&own.fmu.file)}),
+        DeviceKind::Class(class) => json!({"folder": class.folder.as_deref().map(place)}),
         DeviceKind::C(code) => {
             let [sources, include] =
                 [&code.sources, &code.include].map(|paths| paths.iter().map(|path| place(path)).collect::<Value>());
@@ -236,6 +243,10 @@ fn scenario(scenario: &Scenario, place: Place) -> Value {
 
 fn requirement(requirement: &Requirement, plan: &Plan, place: Place) -> Value {
     let form = match &requirement.form {
+        Form::Metric(measure, bounds) if measure.metric.is_margin() => join([
+            json!({"metric": measure.metric.name(), "open_at": measure.signal.text, "amplitude": measure.amplitude}),
+            json!(bounds),
+        ]),
         Form::Metric(measure, bounds) => {
             let reference = measure.metric.needs_reference().then_some(&measure.reference.text);
             let band = match measure.band {
@@ -301,5 +312,6 @@ fn sweep(sweep: &Sweep) -> Value {
         "corners": sweep.corners,
         "samples": sweep.samples,
         "seed": sweep.seed,
+        "search": sweep.search,
     }))
 }

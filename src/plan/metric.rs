@@ -43,6 +43,10 @@ metrics! {
     Mean "mean" "The signal's mean",
     Rms "rms" "The signal's root mean square",
     Ripple "ripple" "The signal's range over the last tenth of the window",
+    GainMargin "gain_margin_db" "The least change of the loop's gain that makes it unstable",
+    PhaseMargin "phase_margin_deg" "The least change of the loop's phase that makes it unstable",
+    DelayMargin "delay_margin_s" "The least further dead time that makes the loop unstable",
+    Bandwidth "bandwidth_hz" "Where the closed loop falls 3 dB below its gain at rest",
 }
 
 impl Metric {
@@ -52,7 +56,12 @@ impl Metric {
 
     /// The signal that it measures unless told otherwise.
     pub fn default_signal(self) -> &'static str {
-        if matches!(self, Self::PeakCommand | Self::RmsCommand) { "command" } else { "measurement" }
+        if matches!(self, Self::PeakCommand | Self::RmsCommand) || self.is_margin() { "command" } else { "measurement" }
+    }
+
+    /// Whether it is of the loop's frequency response, and not of a trace.
+    pub fn is_margin(self) -> bool {
+        matches!(self, Self::GainMargin | Self::PhaseMargin | Self::DelayMargin | Self::Bandwidth)
     }
 
     pub fn needs_reference(self) -> bool {

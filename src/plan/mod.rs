@@ -4,10 +4,12 @@ mod device;
 mod diagnostic;
 mod dump;
 mod equations;
+mod foreign;
 mod logged;
 mod metric;
 mod model;
 mod number;
+mod opening;
 mod physics;
 mod plant;
 mod profile;
@@ -18,6 +20,7 @@ mod scenario;
 mod spec;
 mod sweep;
 mod tree;
+mod tuning;
 mod wiring;
 
 use std::io::Read;
@@ -25,11 +28,13 @@ use std::path::{Path, PathBuf};
 
 pub use device::PID_PARAMS;
 pub use diagnostic::{Diagnostic, Refusal, suggest};
+pub use foreign::{Class, Classes, Instance, Role};
 pub use logged::LogChoice;
 pub use metric::Metric;
 pub use model::Model;
 pub use number::{Domain, Number, Params, Quantity};
-pub use physics::Rule;
+pub use opening::Probe;
+pub use physics::{MAX_DELAY_TICKS, Rule};
 pub use plant::MAX_STATES;
 pub use requirement::{
     Band, Bounds, Form, Hold, Matches, Measure, MinYield, Other, Quantifier, Requirement, When, Window,
@@ -37,6 +42,7 @@ pub use requirement::{
 pub use scenario::{Loop, Scenario};
 pub use spec::*;
 pub use sweep::{Axis, Sweep, Swept, Tolerance};
+pub use tuning::{TuneRange, Tuning};
 pub use wiring::Signals;
 
 /// The most bytes in a plan.
@@ -59,6 +65,7 @@ pub struct Plan {
     pub sweep: Sweep,
     /// The plan's own metrics, with their SQL.
     pub metrics: Vec<(Name, String)>,
+    pub tune: Vec<TuneRange>,
     pub telemetry: Telemetry,
     pub folder: PathBuf,
 }
@@ -150,6 +157,12 @@ pub struct Options {
     pub confined: Option<PathBuf>,
     /// Whether the plan's own text is trusted, if not the options'.
     pub trusted: bool,
+    /// The stage of tuning that the plan is read for.
+    pub tuning: Option<Tuning>,
+    /// What finds `module:Class`, under Python.
+    pub classes: Option<std::sync::Arc<dyn Classes>>,
+    /// Takes classes on trust and loads none, so that no code runs. Such a plan cannot be simulated.
+    pub inert: bool,
 }
 
 impl Plan {
@@ -165,18 +178,26 @@ impl Plan {
         Self::read(Source::load(path)?, options)
     }
 
-    /// Runs in each scenario.
+    /// Runs in each scenario, those of a search aside.
     pub fn runs_per_scenario(&self) -> u64 {
         self.sweep.designs() * self.sweep.units()
     }
 
+    /// Runs of kind `search` in a scenario: one for each design and requirement.
+    pub fn searches_in(&self, scenario: &Scenario) -> u64 {
+        u64::from(self.sweep.search) * self.sweep.designs() * scenario.requirements.len() as u64
+    }
+
     pub fn runs(&self) -> u64 {
-        self.runs_per_scenario() * self.scenarios.len() as u64
+        self.scenarios.iter().map(|scenario| self.runs_per_scenario() + self.searches_in(scenario)).sum()
     }
 
     /// Rows in all runs together.
     pub fn rows(&self) -> u64 {
-        self.scenarios.iter().map(|scenario| scenario.timeline.rows() * self.runs_per_scenario()).sum()
+        self.scenarios
+            .iter()
+            .map(|scenario| scenario.timeline.rows() * (self.runs_per_scenario() + self.searches_in(scenario)))
+            .sum()
     }
 
     /// The plan's devices, then those that its requirements compare them with.

@@ -2,10 +2,11 @@
 
 use super::device::is_wire_name;
 use super::diagnostic::suggest;
+use super::foreign;
 use super::number::{Domain, Number, Params, Quantity};
 use super::profile::CHANNEL_KEYS;
 use super::reader::Reader;
-use super::spec::{Channel, Device, DeviceKind, Name, Plant, Profile};
+use super::spec::{Channel, Device, DeviceKind, Name, Plant, PlantKind, Profile};
 use super::tree::Node;
 
 /// Everything that takes part in a run.
@@ -53,6 +54,24 @@ impl Model {
         }
     }
 
+    /// Each FMU, once for each use.
+    pub fn fmus(&self) -> impl Iterator<Item = &std::sync::Arc<crate::fmi::Fmu>> {
+        let devices = self
+            .devices
+            .iter()
+            .filter_map(|device| if let DeviceKind::Fmu(own) = &device.kind { Some(&own.fmu) } else { None });
+        devices.chain(if let PlantKind::Fmu(fmu) = &self.plant.kind { Some(fmu) } else { None })
+    }
+
+    /// Each Python class.
+    pub fn classes(&self) -> impl Iterator<Item = &super::ClassRef> {
+        let devices = self
+            .devices
+            .iter()
+            .filter_map(|device| if let DeviceKind::Class(class) = &device.kind { Some(&**class) } else { None });
+        devices.chain(if let PlantKind::Class(class) = &self.plant.kind { Some(&**class) } else { None })
+    }
+
     /// The scenario's `disturbance`, unless that is the name of one of the plant's inputs.
     pub fn is_disturbed(&self) -> bool {
         let named = |name: &Name| name.text == "disturbance";
@@ -82,9 +101,17 @@ impl Model {
     pub(super) fn slot(&mut self, path: &Name) -> Option<Slot<'_>> {
         let unset = |domain| Profile::Number(Number::new(f64::NAN, domain));
         match path.text.split_once('.').unwrap_or(("", &path.text)) {
-            ("plant", rest) => element(&mut self.plant.params, rest),
+            ("plant", rest) => {
+                if let PlantKind::Fmu(fmu) = &self.plant.kind {
+                    foreign::declare(fmu, &mut self.plant.params, rest).ok()?;
+                }
+                element(&mut self.plant.params, rest)
+            }
             ("device", rest) => {
                 let (device, rest) = self.device(rest)?;
+                if let DeviceKind::Fmu(own) = &device.kind {
+                    foreign::declare(&own.fmu, &mut device.params, rest).ok()?;
+                }
                 element(&mut device.params, rest)
             }
             (group @ ("sensors" | "actuators"), rest) => {
@@ -138,6 +165,16 @@ impl Model {
             return format!(
                 "`{path}` has no base value, and firmware keeps the last one sent; add `{name}` to the device's `params` ({known})"
             );
+        }
+        let fmu = match (path.split_once('.'), self.plant.kind.clone()) {
+            (Some(("plant", name)), PlantKind::Fmu(fmu)) => Some((fmu, name)),
+            (Some(("device", rest)), _) => self.device(rest).and_then(|(device, name)| {
+                if let DeviceKind::Fmu(own) = &device.kind { Some((own.fmu.clone(), name)) } else { None }
+            }),
+            _ => None,
+        };
+        if let Some(Err(why)) = fmu.map(|(fmu, name)| foreign::declare(&fmu, &mut Params::default(), name)) {
+            return why;
         }
         let mut paths = vec!["setpoint".to_owned()];
         let mut add =

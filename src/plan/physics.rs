@@ -110,6 +110,16 @@ impl Model {
         if timeline.rows() as f64 > MAX_DELAY_TICKS {
             rules.extend(self.delays().map(|delay| (Rule::Delay { delay, dt: timeline.dt() }, at)));
         }
+        for (i, fmu) in self.fmus().enumerate().filter(|fmu| fmu.1.description.once_per_process) {
+            if self.fmus().take(i).any(|other| other.file == fmu.file) {
+                rules.push((
+                    Rule::Broken(
+                        "this FMU can be instantiated only once in a process, so one loop cannot have it twice".into(),
+                    ),
+                    at,
+                ));
+            }
+        }
         for device in &self.devices {
             let DeviceKind::Pid(options) = device.kind else { continue };
             let (low, high) = (device.params.optional("out_min"), device.params.number("out_max"));

@@ -83,6 +83,8 @@ impl Plant {
         match &self.kind {
             PlantKind::Linear { model, .. } => model.name(),
             PlantKind::Equations(_) => "equations",
+            PlantKind::Fmu(_) => "fmu",
+            PlantKind::Class(class) => &class.name,
             PlantKind::Log(_) => "log",
         }
     }
@@ -99,14 +101,19 @@ impl Reader<'_> {
         enum Type {
             Linear(LinearModel),
             Equations,
+            Fmu,
             Log,
         }
         let node = &long_form(node);
         let mut types = LinearModel::ALL.map(|model| (model.name(), Type::Linear(model))).to_vec();
-        types.extend([("equations", Type::Equations), ("log", Type::Log)]);
+        types.extend([("equations", Type::Equations), ("fmu", Type::Fmu), ("log", Type::Log)]);
+        if super::foreign::names_class(node) {
+            return self.class_plant(node);
+        }
         match self.choice(self.required(node, "type", "the plant")?, "type", &types)? {
             Type::Linear(model) => self.linear_plant(node, model),
             Type::Equations => equations::plant(self, node),
+            Type::Fmu => self.fmu_plant(node),
             Type::Log => self.log_plant(node),
         }
     }

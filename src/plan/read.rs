@@ -15,7 +15,7 @@ use super::tree::Node;
 use super::{Glance, MAX_RUNS, Plan, Source, Telemetry};
 use crate::table;
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "name",
     "description",
     "plant",
@@ -29,8 +29,11 @@ const KEYS: [&str; 14] = [
     "sweep",
     "metrics",
     "telemetry",
+    "tune",
     "$schema",
 ];
+
+const MAX_SEARCHES: f64 = 10_000.0;
 
 /// The columns of the table of runs, whose names a plan's own metrics cannot take.
 const RUN_COLUMNS: [&str; 8] = ["run", "scenario", "design", "unit", "kind", "status", "verdict", "note"];
@@ -68,6 +71,9 @@ impl Reader<'_> {
                 .iter()
                 .fold(sweep.with("tolerances", tolerances.cloned()), |sweep, key| sweep.with(key, None));
             root = root.with("sweep", Some(units.with(key, Some(Node::text_at(value, sweep.at)))));
+        }
+        if let Some(stage) = self.options.tuning {
+            root = self.reshape(&root, stage);
         }
         if let Some(log) = &self.options.log {
             return self.with_log(&root, log);
@@ -128,10 +134,14 @@ impl Reader<'_> {
             .zip(covering)
             .filter_map(|(draft, covering)| self.scenario(draft, covering, &shared))
             .collect();
-        if self.options.glance.is_none() {
+        if self.options.glance.is_none() && self.options.tuning != Some(super::Tuning::Trial) {
             self.check_yields(&scenarios, &shared);
         }
         self.check_metrics(&scenarios, &shared);
+        if let Some(search) = root.get("sweep").and_then(|sweep| sweep.get("search")).filter(|_| sweep.search) {
+            self.check_search(&scenarios, &sweep, search.at);
+        }
+        let tune = self.tune(root, scenarios.iter().map(|scenario| (&scenario.name, scenario.model())));
         let Model { plant, devices, .. } = base?;
         Some(Plan {
             name: if name.is_empty() { file_name.to_owned() } else { name },
@@ -142,6 +152,7 @@ impl Reader<'_> {
             requirements,
             sweep,
             metrics,
+            tune,
             telemetry: telemetry.unwrap_or_default(),
             folder: self.folder(),
         })
@@ -277,6 +288,17 @@ impl Reader<'_> {
             if let Some(why) = failure.filter(|_| !works) {
                 self.refuse(name.at, format!("the metric `{name}` {why}"));
             }
+        }
+    }
+
+    fn check_search(&self, scenarios: &[Scenario], sweep: &Sweep, at: Position) {
+        let searches =
+            sweep.designs() as f64 * scenarios.iter().map(|scenario| scenario.requirements.len() as f64).sum::<f64>();
+        let mut devices = scenarios.iter().flat_map(|scenario| &scenario.loops).flat_map(|each| &each.model.devices);
+        if searches > MAX_SEARCHES {
+            self.refuse(at, format!("{searches} searches, one for each scenario, design and requirement, are past the limit of {MAX_SEARCHES}"));
+        } else if devices.any(|device| device.link().is_some()) {
+            self.refuse(at, "a `search` takes thousands of runs that must repeat, which a link cannot give; search with a `pid` or a `c` device");
         }
     }
 

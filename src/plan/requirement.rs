@@ -39,7 +39,10 @@ pub enum Form {
 #[derive(Clone, Debug)]
 pub struct Measure {
     pub metric: Metric,
+    /// For a stability margin, where the loop is opened.
     pub signal: Name,
+    /// For a stability margin, the root mean square of an injected signal.
+    pub amplitude: Option<f64>,
     pub reference: Name,
     pub band: Band,
 }
@@ -209,7 +212,7 @@ const COMMON: [&str; 7] = ["id", "description", "scenarios", "from", "to", "min_
 
 /// Each form's key, then the others that it takes.
 const FORMS: [&[&str]; 6] = [
-    &["metric", "min", "max", "signal", "reference", "band", "band_pct"],
+    &["metric", "min", "max", "signal", "reference", "band", "band_pct", "open_at", "amplitude"],
     &["always"],
     &["never"],
     &["eventually"],
@@ -295,8 +298,10 @@ impl Reader<'_> {
             self.refuse(node.get("min")?.at, format!("`min` ({min}) is above `max` ({max})"));
         }
         let takes = |key: &str| match (key, built_in) {
+            ("from" | "to", metric) => !metric.is_some_and(Metric::is_margin),
             (_, None) => false,
-            ("signal", _) => true,
+            ("signal", Some(metric)) => !metric.is_margin(),
+            ("open_at" | "amplitude", Some(metric)) => metric.is_margin(),
             ("reference", Some(metric)) => metric.needs_reference(),
             (_, metric) => metric == Some(Metric::SettlingTime),
         };
@@ -306,7 +311,10 @@ impl Reader<'_> {
                 Metric::ALL.iter().map(|metric| metric.name()).chain(own.iter().map(|metric| metric.0.text.as_str()));
             return self.fail(name.at, format!("there is no metric `{name}`; {}", suggest(&name.text, names)));
         }
-        for key in ["signal", "reference", "band", "band_pct"].into_iter().filter(|key| !takes(key)) {
+        for key in ["signal", "reference", "band", "band_pct", "open_at", "amplitude", "from", "to"]
+            .into_iter()
+            .filter(|key| !takes(key))
+        {
             if let Some(given) = node.get(key) {
                 self.refuse(given.at, format!("`{name}` takes no `{key}`"));
             }
@@ -316,9 +324,20 @@ impl Reader<'_> {
             (Some(_), Some(_)) => return self.fail(node.at, "give `band` or `band_pct`, not both"),
             (absolute, pct) => absolute.map(Band::Absolute).or(pct.map(Band::Pct)).unwrap_or_default(),
         };
-        let (signal, reference) =
-            (self.signal(node, "signal", metric.default_signal()), self.signal(node, "reference", "setpoint"));
-        Some(Form::Metric(Measure { metric, signal: signal?, reference: reference?, band }, bounds))
+        let (signal, reference) = (
+            self.signal(node, if metric.is_margin() { "open_at" } else { "signal" }, metric.default_signal()),
+            self.signal(node, "reference", "setpoint"),
+        );
+        Some(Form::Metric(
+            Measure {
+                metric,
+                amplitude: self.field(node, "amplitude", Domain::Positive),
+                signal: signal?,
+                reference: reference?,
+                band,
+            },
+            bounds,
+        ))
     }
 
     fn when(&self, node: &Node) -> Option<Form> {

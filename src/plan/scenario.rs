@@ -24,7 +24,7 @@ pub struct Scenario {
     pub description: String,
     pub duration: f64,
     pub timeline: Timeline,
-    /// The plan's own loop, then one for each requirement that matches it against other devices.
+    /// The plan's own loop, then one for each requirement that matches it against other devices, then its probes.
     pub loops: Vec<Loop>,
     /// The places of the requirements that cover it.
     pub requirements: Vec<usize>,
@@ -42,6 +42,24 @@ pub struct Loop {
     pub signals: Signals,
     /// The place of the requirement that it is the reference for.
     pub requirement: Option<usize>,
+    /// What it injects, if it is for measuring margins. It then runs longer than its scenario.
+    pub probe: Option<super::Probe>,
+    pub timeline: Timeline,
+}
+
+impl Loop {
+    /// The place of the signal that a device gets when it reads a name, and whether it gets it a row late, as it does
+    /// what it, a later device or an actuator writes.
+    pub fn source(&self, device: usize, name: &str) -> (usize, bool) {
+        let (Self { model, signals, .. }, place) = (self, self.signals.place(name));
+        let written =
+            model.devices[device..].iter().flat_map(|device| &device.writes).map(|name| signals.place(&name.text));
+        let late = written
+            .chain(model.actuators.iter().map(|channel| signals.through(&channel.signal.text, "applied")))
+            .any(|later| later == place);
+        let is_sensed = model.sensors.iter().any(|sensor| sensor.signal.text == signals.names[place]);
+        (if is_sensed { signals.through(name, "sensed") } else { place }, late)
+    }
 }
 
 impl Scenario {
@@ -170,7 +188,15 @@ impl Reader<'_> {
             }
         }
         let nominal = self.mark(shared.sweep, &mut model, &name, shared.overridden);
-        let mut loops = vec![Loop { signals: self.wire(&model, &name), model, requirement: None }];
+        // After a mistake in the times, the wiring is still worth checking.
+        let ticks = timeline.clone().unwrap_or_else(|| Timeline::ticks(1.0, 1.0));
+        let mut loops = vec![Loop {
+            signals: self.wire(&model, &name),
+            model,
+            requirement: None,
+            probe: None,
+            timeline: ticks.clone(),
+        }];
         for &place in &requirements {
             if let Form::Matches(Matches { other: Other::Devices { devices, .. }, signal, .. }) =
                 &shared.requirements[place].form
@@ -181,13 +207,14 @@ impl Reader<'_> {
                 if signals.find(&signal.text).is_none() {
                     self.refuse(signal.at, format!("with the other device, {}", signals.missing(&signal.text, &model)));
                 }
-                loops.push(Loop { model, signals, requirement: Some(place) });
+                loops.push(Loop { model, signals, requirement: Some(place), probe: None, timeline: ticks.clone() });
             }
         }
         let covering: Vec<&Requirement> = requirements.iter().map(|&place| &shared.requirements[place]).collect();
         self.check_signals(&loops, &name, &covering, shared);
         let timeline = timeline?;
         let rules = loops.iter().flat_map(|each| self.check_numbers(&each.model, &timeline, &name)).collect();
+        loops.extend(self.probes(&loops[0], &covering));
         for requirement in covering {
             let window = requirement.window(&timeline);
             if window.first >= window.last {

@@ -17,6 +17,7 @@ properties:
   actuators: *channels
   sweep: {$ref: "#/$defs/sweep"}
   metrics: {description: Further metrics as SQL aggregates over a run's telemetry, type: object, additionalProperties: {type: string}}
+  tune: {description: Ranges for `xiloop tune`, type: object, additionalProperties: {type: array, minItems: 2, maxItems: 2}}
   telemetry: {description: Which traces the evidence keeps, enum: [auto, all, none]}
 $defs:
   number: {type: [number, string]}
@@ -39,7 +40,7 @@ $defs:
           file: {type: string}
           column: *text
   plant_type:
-    anyOf: [{enum: [actuator, first_order, dc_motor, transfer_function, state_space, equations, log]}, {type: string}]
+    anyOf: [{enum: [actuator, first_order, dc_motor, transfer_function, state_space, equations, fmu, log]}, {type: string}]
   plant:
     type: object
     required: [type]
@@ -55,9 +56,10 @@ $defs:
       let: *assignments
       derivatives: *assignments
       file: {type: string}
+      folder: {type: string}
       columns: {type: object, additionalProperties: *text}
   device_type:
-    anyOf: [{enum: [pid, equations, c, process, socket, serial]}, {type: string}]
+    anyOf: [{enum: [pid, equations, fmu, c, process, socket, serial]}, {type: string}]
   devices:
     anyOf: [&device {anyOf: [{$ref: "#/$defs/device_type"}, {$ref: "#/$defs/device"}]}, {type: array, items: *device}]
   device:
@@ -74,6 +76,8 @@ $defs:
       anti_windup: {enum: [conditional, clamp, back_calculation, none]}
       states: *assignments
       each_tick: *assignments
+      file: {type: string}
+      folder: {type: string}
       sources: *names
       include: *names
       flags: *names
@@ -134,6 +138,8 @@ $defs:
       reference: {type: string}
       band: *number
       band_pct: *number
+      open_at: {type: string}
+      amplitude: *number
       always: *expression
       never: *expression
       eventually: *expression
@@ -179,3 +185,4 @@ $defs:
       corners: {type: boolean}
       samples: *number
       seed: *number
+      search: {type: boolean}

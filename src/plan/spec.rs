@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::diagnostic::Position;
+use super::foreign::Class;
 use super::number::{Number, Params};
 use crate::expr::Expr;
+use crate::fmi::Fmu;
 
 /// A name, and where the plan gives it.
 #[derive(Clone, Debug)]
@@ -53,6 +55,8 @@ pub enum PlantKind {
         solver: Solver,
     },
     Equations(Arc<Dynamics>),
+    Fmu(Arc<Fmu>),
+    Class(Arc<ClassRef>),
     /// What a real bench recorded. It has outputs alone.
     Log(Arc<Recording>),
 }
@@ -109,6 +113,26 @@ pub enum DeviceKind {
     Equations(Arc<Logic>),
     C(Arc<CSources>),
     Link(Arc<Link>),
+    Fmu(Arc<FmuDevice>),
+    Class(Arc<ClassRef>),
+}
+
+#[derive(Debug)]
+pub struct FmuDevice {
+    pub fmu: Arc<Fmu>,
+    /// The variables that the device's `reads` and `writes` stand for.
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+}
+
+/// A `module:Class`.
+#[derive(Debug)]
+pub struct ClassRef {
+    pub name: String,
+    /// None if the plan was read without loading code.
+    pub class: Option<Arc<dyn Class>>,
+    /// Where its module was found, unless that is installed.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -195,6 +219,8 @@ impl Device {
             DeviceKind::Pid(_) => "pid",
             DeviceKind::Equations(_) => "equations",
             DeviceKind::C(_) => "c",
+            DeviceKind::Fmu(_) => "fmu",
+            DeviceKind::Class(class) => &class.name,
             DeviceKind::Link(link) => match link.addresses[0] {
                 Address::Process { .. } => "process",
                 Address::Socket { .. } => "socket",

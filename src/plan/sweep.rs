@@ -105,6 +105,8 @@ pub struct Sweep {
     pub corners: bool,
     pub samples: u64,
     pub seed: u64,
+    /// Whether to look for the worst unit between the corners.
+    pub search: bool,
 }
 
 impl Sweep {
@@ -133,6 +135,16 @@ impl Sweep {
         }
     }
 
+    /// Moves a design's `values` to a point whose shares run from each tolerance's low corner to its high one.
+    pub fn between_corners(&self, shares: &[f64], values: &mut [f64]) {
+        for (&place, share) in self.tolerances.iter().zip(shares) {
+            self.paths[place]
+                .tolerance
+                .iter()
+                .for_each(|tolerance| values[place] = tolerance.at(values[place], 2.0 * share - 1.0));
+        }
+    }
+
     /// Moves a design's `values` to a unit. Returns the unit's sample, counted from 1, or 0 if it is not drawn.
     pub fn unit(&self, unit: u64, values: &mut [f64]) -> u64 {
         let sample = unit.saturating_sub(self.corner_count());
@@ -152,12 +164,17 @@ impl Sweep {
 impl Reader<'_> {
     /// Reads the sweep. `model` is any scenario's, and gives each path its domain.
     pub(super) fn sweep(&self, node: &Node, model: &Model) -> Sweep {
-        self.keys(node, "`sweep`", &["grid", "tolerances", "corners", "samples", "seed"]);
+        self.keys(node, "`sweep`", &["grid", "tolerances", "corners", "samples", "seed", "search"]);
         let flag = |key| node.get(key).and_then(|given| self.boolean(given, key)).unwrap_or(false);
         let count = |key| node.get(key).and_then(|given| self.count(given, key)).unwrap_or(0);
         let mistakes = self.mistakes();
-        let mut sweep =
-            Sweep { corners: flag("corners"), samples: count("samples"), seed: count("seed"), ..Sweep::default() };
+        let mut sweep = Sweep {
+            corners: flag("corners"),
+            samples: count("samples"),
+            seed: count("seed"),
+            search: flag("search"),
+            ..Sweep::default()
+        };
         let units_read = self.mistakes() == mistakes;
         let mut model = model.clone();
         for key in ["grid", "tolerances"] {
@@ -184,14 +201,20 @@ impl Reader<'_> {
                 }
             }
         }
-        if units_read && !sweep.tolerances.is_empty() && !sweep.corners && sweep.samples == 0 {
+        if let Some(search) = node
+            .get("search")
+            .filter(|_| sweep.search && node.get("tolerances").and_then(Node::entries).is_none_or(<[_]>::is_empty))
+        {
+            self.refuse(search.at, "`search` looks between the corners of `tolerances`, and there are none");
+        }
+        if units_read && !sweep.tolerances.is_empty() && !sweep.corners && sweep.samples == 0 && !sweep.search {
             self.refuse(node.at, "these tolerances would never be tried; add `corners: true` or a number of `samples`");
         }
         sweep
     }
 
     /// The number that a swept path names.
-    fn swept_number<'m>(&self, model: &'m mut Model, path: &Name) -> Option<&'m mut Number> {
+    pub(super) fn swept_number<'m>(&self, model: &'m mut Model, path: &Name) -> Option<&'m mut Number> {
         if model.slot(path).is_none() {
             return self.fail(path.at, model.no_such_path(&path.text));
         }
@@ -254,7 +277,7 @@ impl Reader<'_> {
         }
     }
 
-    fn range(&self, node: &Node, path: &str, domain: Domain) -> Option<(f64, f64)> {
+    pub(super) fn range(&self, node: &Node, path: &str, domain: Domain) -> Option<(f64, f64)> {
         match self.numbers(node, path, domain)[..] {
             [low, high] if low.value <= high.value => Some((low.value, high.value)),
             _ => self.fail(

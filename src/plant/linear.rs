@@ -35,6 +35,17 @@ pub struct Linear {
     work: [Matrix; 3],
 }
 
+/// One lane's plant in discrete time.
+pub struct Sampled {
+    pub states: usize,
+    /// Whole ticks of dead time.
+    pub delay: u64,
+    /// For each next state, the weights of the states, the delayed inputs and, with a dead time, those a tick older.
+    pub transition: Vec<Vec<f64>>,
+    /// For each output, the weights of the states and of the delayed inputs of the tick before.
+    pub readout: Vec<Vec<f64>>,
+}
+
 /// The sum of weights times terms, in their order.
 #[inline(always)]
 pub fn dot<S: Simd>(s: S, weights: &[Pack], terms: &[Vector<S>]) -> Vector<S> {
@@ -117,6 +128,21 @@ impl Linear {
     /// Each pack's largest input, which may be infinite.
     pub fn limit(&self) -> &[Pack] {
         &self.limit
+    }
+
+    pub fn sampled(&self, batch: &Batch, lane: usize) -> Sampled {
+        let copy = if self.varies { lane / LANES } else { 0 };
+        let rows = |matrix: &Matrix| {
+            matrix
+                .cells
+                .chunks(matrix.columns)
+                .map(|row| row.iter().map(|cell| cell.get(lane % LANES)).collect())
+                .collect()
+        };
+        let mut readout: Vec<Vec<f64>> = rows(&self.readouts[copy]);
+        readout.iter_mut().enumerate().filter(|_| self.direct).for_each(|(i, weights)| weights[i] = 1.0);
+        let delay = self.delay.map_or(0, |delay| split_ticks(batch.value(delay, lane), self.timeline.dt()).0);
+        Sampled { states: self.states, delay, transition: rows(&self.transitions[copy]), readout }
     }
 
     /// A lane's dead time in whole ticks and a fraction. One that outlasts the run is cut to it.

@@ -4,17 +4,21 @@ mod channel;
 mod discretise;
 mod equations;
 mod explicit;
+mod foreign;
 mod implicit;
 mod input;
 mod integrator;
 mod linear;
 mod realise;
+mod scalar;
 mod sliding;
 
 pub use channel::ChannelBlock;
 pub use equations::EquationPlant;
+pub use foreign::{ForeignPlant, Mechanism};
 pub use input::{Input, Logged};
-pub use linear::{Linear, dot};
+pub use linear::{Linear, Sampled, dot};
+pub use scalar::ScalarPlant;
 
 use crate::sim::Column;
 

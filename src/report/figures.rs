@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::svg::{self, Panel, Plot};
-use super::{Row, count, figure, guides, map};
-use crate::evidence::{Evidence, Limit, Outline, RequirementOutline, StoredRun, StoredRuns, Summary};
-use crate::judge::Verdict;
+use super::{Guide, Row, count, figure, guides, map};
+use crate::evidence::{Evidence, Limit, Manifest, Outline, RequirementOutline, StoredRun, StoredRuns};
+use crate::judge::{FrequencyResponse, Verdict};
+use crate::plan::Metric;
 use crate::{Error, Result};
 
 /// The most figures of each kind.
@@ -21,7 +22,7 @@ const LONG_ROWS: u64 = 500_000;
 
 #[derive(Serialize)]
 pub(super) struct Figure {
-    /// `requirement`, `scenario`, `histogram` or `map`.
+    /// `requirement`, `scenario`, `bode`, `histogram` or `map`.
     pub kind: &'static str,
     pub title: String,
     pub caption: String,
@@ -55,7 +56,8 @@ fn quoted(name: &str) -> String {
 }
 
 impl<'a> Gallery<'a> {
-    pub fn new(evidence: &'a Evidence, summary: &Summary, rows: &[Row]) -> Result<Self> {
+    pub fn new(evidence: &'a Evidence, manifest: &Manifest, rows: &[Row]) -> Result<Self> {
+        let summary = &manifest.summary;
         let (outline, stored) = (evidence.outline(), StoredRuns::new(evidence, false)?);
         let mut gallery =
             Self { evidence, outline, stored, runs: HashMap::new(), figures: Vec::new(), saturations: Vec::new() };
@@ -63,11 +65,13 @@ impl<'a> Gallery<'a> {
         order.sort_by_key(|&place| rows[place].verdict == Verdict::Pass);
         order.truncate(MOST_REQUIREMENTS);
         for &place in &order {
-            if let Some(worst) = &summary.requirements[place].worst {
+            let is_margin = Metric::ALL.iter().any(|metric| metric.is_margin() && metric.name() == rows[place].metric);
+            if let Some(worst) = summary.requirements[place].worst.as_ref().filter(|_| !is_margin) {
                 gallery.requirement(&outline.requirements[place], &rows[place], worst.run, worst.t)?;
             }
         }
         (0..outline.scenarios.len().min(MOST_SCENARIOS)).try_for_each(|scenario| gallery.scenario(scenario))?;
+        manifest.responses.iter().for_each(|response| gallery.bode(response));
         gallery.saturations.sort_by_key(|saturation| saturation.run);
         for (requirement, found) in
             order.iter().map(|&place| (&outline.requirements[place], &summary.requirements[place]))
@@ -204,10 +208,42 @@ impl<'a> Gallery<'a> {
             panels,
             window: (requirement.from_s, requirement.to_s),
             marker,
+            logarithmic: false,
         }
         .svg();
         self.add("requirement", title, caption, svg);
         Ok(())
+    }
+
+    fn bode(&mut self, response: &FrequencyResponse) {
+        let x: Vec<f64> = response.frequency_hz.iter().map(|&hz| libm::log10(hz)).collect();
+        let panel = |name, values, value, label: &str| Panel {
+            name,
+            values,
+            guides: vec![Guide { signal: String::new(), value, label: label.into() }],
+            ..Panel::default()
+        };
+        // A dead time turns the phase without end, which would flatten all that matters.
+        let phase: Vec<f64> =
+            response.phase_deg.iter().map(|&phase| if phase < -540.0 { f64::NAN } else { phase }).collect();
+        let panels =
+            vec![panel("gain (dB)", &response.gain_db, 0.0, "0 dB"), panel("phase (degrees)", &phase, -180.0, "-180")];
+        let title = format!("The loop opened at {}", response.open_at);
+        let caption = format!(
+            "Run {}, the nominal unit, {}.",
+            response.run,
+            if response.measured { "measured by injection" } else { "from the model" }
+        );
+        let svg = Plot {
+            title: title.clone(),
+            x: &x,
+            x_label: "frequency (Hz)",
+            logarithmic: true,
+            panels,
+            ..Plot::default()
+        }
+        .svg();
+        self.add("bode", title, caption, svg);
     }
 
     fn scenario(&mut self, place: usize) -> Result<()> {

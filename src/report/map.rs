@@ -142,7 +142,9 @@ pub fn pass_map(evidence: &Evidence, paths: [Option<&str>; 2], requirement: Opti
             .iter()
             .map(|id| outline.requirements.iter().find(|known| known.id == *id).map_or(1.0, |known| known.scale))
             .collect();
-        for (row, run) in runs.into_iter().map(|run| run as u64).enumerate().filter(|row| row.1 < outline.runs) {
+        for (row, run) in
+            runs.into_iter().map(|run| run as u64).enumerate().filter(|row| row.1 < outline.first_search())
+        {
             let (cell, passes) =
                 (grid.cell(run % outline.runs_per_scenario() / outline.units()), verdicts.get(row) == Some("PASS"));
             let margin = margins[row] / scales.get(ids.keys[row] as usize).unwrap_or(&1.0);

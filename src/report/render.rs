@@ -94,12 +94,7 @@ impl<'a> Report<'a> {
     pub fn new(evidence: &'a Evidence) -> Result<Self> {
         let manifest = evidence.sealed()?;
         let requirements = requirement_rows(evidence.outline(), &manifest.summary);
-        Ok(Self {
-            evidence,
-            manifest,
-            gallery: Gallery::new(evidence, &manifest.summary, &requirements)?,
-            requirements,
-        })
+        Ok(Self { evidence, manifest, gallery: Gallery::new(evidence, manifest, &requirements)?, requirements })
     }
 
     /// Renders a report whose plots are files in the folder `plots`, or with none, are inside their links.

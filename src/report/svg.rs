@@ -29,6 +29,7 @@ struct Scale {
     high: f64,
     from: f64,
     to: f64,
+    logarithmic: bool,
 }
 
 impl Scale {
@@ -40,7 +41,7 @@ impl Scale {
         let (low, high) = if low <= high { (low, high) } else { (0.0, 0.0) };
         let pad =
             if high - low > 1e-9 * high.abs().max(1e-290) { (high - low) * spare } else { high.abs().max(1.0) * 0.5 };
-        Self { low: low - pad, high: high + pad, from, to }
+        Self { low: low - pad, high: high + pad, from, to, logarithmic: false }
     }
 
     fn at(self, value: f64) -> f64 {
@@ -49,7 +50,8 @@ impl Scale {
 
     /// About so many round values, each with its label.
     fn ticks(self, about: f64) -> impl Iterator<Item = (f64, String)> {
-        let rough = (self.high - self.low) / about;
+        let rough = ((self.high - self.low) / about).max(f64::from(self.logarithmic));
+        let shown = move |value: f64| if self.logarithmic { libm::exp10(value) } else { value };
         let power = libm::exp10(libm::log10(rough).floor());
         let step = [1.0, 2.0, 5.0, 10.0]
             .map(|multiple| multiple * power)
@@ -61,7 +63,7 @@ impl Scale {
             value => format!("{value:e}"),
         };
         ((self.low / step).ceil() as i64..=(self.high / step + 1e-9).floor() as i64)
-            .map(move |i| (self.at(i as f64 * step), label(i as f64 * step)))
+            .map(move |i| (self.at(i as f64 * step), label(shown(i as f64 * step))))
     }
 }
 
@@ -142,6 +144,8 @@ pub(super) struct Plot<'a> {
     pub title: String,
     pub x: &'a [f64],
     pub x_label: &'a str,
+    /// Whether `x` holds powers of ten.
+    pub logarithmic: bool,
     pub panels: Vec<Panel<'a>>,
     /// What lies outside is shaded.
     pub window: (Option<f64>, Option<f64>),
@@ -152,7 +156,10 @@ impl Plot<'_> {
     pub fn svg(&self) -> String {
         let each = if self.panels.len() == 1 { 220.0 } else { 140.0 };
         let mut canvas = Canvas::new(each * self.panels.len() as f64 + 40.0, &self.title);
-        let x = Scale::of(self.x.first().into_iter().chain(self.x.last()).copied(), 0.0, LEFT, RIGHT);
+        let x = Scale {
+            logarithmic: self.logarithmic,
+            ..Scale::of(self.x.first().into_iter().chain(self.x.last()).copied(), 0.0, LEFT, RIGHT)
+        };
         for (place, panel) in self.panels.iter().enumerate() {
             let (top, bottom) = (each * place as f64 + 24.0, each * (place + 1) as f64);
             let thinned = |values: &[f64]| {
@@ -206,7 +213,7 @@ pub(super) fn histogram(found: &Histogram, bounds: Bounds, label: &str) -> Strin
     let x = Scale::of([found.low, found.high].into_iter().chain(limits().map(|limit| limit.1)), 0.03, LEFT, RIGHT);
     let total = (found.counts.iter().sum::<u64>() + found.infinite).max(1) as f64;
     let shares = || found.counts.iter().map(|&count| 100.0 * count as f64 / total);
-    let y = Scale { low: 0.0, high: shares().fold(1e-9, f64::max) * 1.05, from: 150.0, to: 24.0 };
+    let y = Scale { low: 0.0, high: shares().fold(1e-9, f64::max) * 1.05, from: 150.0, to: 24.0, logarithmic: false };
     canvas.grid(x, y, Some(label));
     canvas.text((x.from, 16.0), "start", INK, "% of runs");
     let edge = |bin: usize| found.low + (found.high - found.low) * bin as f64 / found.counts.len() as f64;
@@ -233,8 +240,8 @@ pub(super) fn map(map: &PassMap) -> String {
     let (columns, rows) = (map.x.values.len(), map.y.as_ref().map_or(1, |y| y.values.len()));
     let (top, bottom) = (28.0, if map.y.is_some() { 380.0 } else { 76.0 });
     let mut canvas = Canvas::new(bottom + 40.0, "Pass map");
-    let x = Scale { low: 0.0, high: columns as f64, from: LEFT, to: RIGHT };
-    let y = Scale { low: 0.0, high: rows as f64, from: bottom, to: top };
+    let x = Scale { low: 0.0, high: columns as f64, from: LEFT, to: RIGHT, logarithmic: false };
+    let y = Scale { low: 0.0, high: rows as f64, from: bottom, to: top, logarithmic: false };
     let shade = |share: &f64| usize::from(*share < 1.0) + usize::from(*share <= 0.0);
     for (row, cells) in map.passed.chunks(columns).enumerate() {
         let mut column = 0.0;

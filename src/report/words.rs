@@ -27,7 +27,12 @@ pub fn size_of_campaign(outline: &Outline) -> String {
     let factors = [(outline.designs, "design"), (outline.units(), "unit")].into_iter().filter(|factor| factor.0 > 1);
     let scenarios = count(outline.scenarios.len() as u64, "scenario");
     let product = factors.fold(scenarios, |text, (number, noun)| format!("{text} x {}", count(number, noun)));
-    if outline.is_sweep() { format!("{product} = {}", count(outline.runs, "run")) } else { product }
+    let searches = if outline.searches > 0 {
+        format!(" + {} found by search", count(outline.searches, ""))
+    } else {
+        String::new()
+    };
+    if outline.is_sweep() { format!("{product}{searches} = {}", count(outline.runs, "run")) } else { product }
 }
 
 pub fn yield_in_words(found: &Yield, outline: &Outline) -> String {
@@ -79,6 +84,8 @@ pub struct Row {
     /// As in "5 %: 12.1, median: 18.7, 95 %: 25".
     pub spread: String,
     pub r#yield: String,
+    /// As in "plant.J 62 %, plant.b 30 %".
+    pub sensitivity: String,
 }
 
 impl Row {
@@ -105,6 +112,7 @@ impl Row {
             why: String::new(),
             spread: String::new(),
             r#yield: String::new(),
+            sensitivity: String::new(),
         };
         let Some(worst) = worst else { return row };
         if worst.never {
@@ -161,6 +169,13 @@ pub fn requirement_rows(outline: &Outline, summary: &Summary) -> Vec<Row> {
         });
         Row {
             spread: spread.unwrap_or_default(),
+            sensitivity: found
+                .sensitivity
+                .iter()
+                .take(6)
+                .map(|each| format!("{} {:.0} %", each.path, 100.0 * each.share))
+                .collect::<Vec<_>>()
+                .join(", "),
             r#yield: found.r#yield.as_ref().map(|found| yield_in_words(found, outline)).unwrap_or_default(),
             ..Row::new(requirement, outline, found.verdict, found.checks, found.worst.as_ref())
         }

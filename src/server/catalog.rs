@@ -58,7 +58,7 @@ pub struct Catalog {
 }
 
 /// The Python classes in the project.
-#[derive(Default, Serialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 pub struct ClassEntries {
     plants: BTreeMap<String, PlantEntry>,
     devices: BTreeMap<String, PlantEntry>,
@@ -67,7 +67,21 @@ pub struct ClassEntries {
 #[utoipa::path(get, path = "/api/catalog", responses((status = 200, body = Catalog)))]
 pub async fn catalog(app: State) -> Reply {
     app.0
-        .answer(|_, _| {
+        .answer(|app, settings| {
+            let listed = |role| {
+                let classes = settings.classes.iter().flat_map(|classes| classes.list(&app.project.folder, role));
+                classes
+                    .map(|(name, params)| {
+                        (
+                            name,
+                            PlantEntry {
+                                params: params.into_iter().collect(),
+                                doc: "A Python class in the project.".into(),
+                            },
+                        )
+                    })
+                    .collect()
+            };
             let default = |(name, quantity): (String, Quantity)| match quantity {
                 Quantity::Number(number) => (name, json!(number.value)),
                 Quantity::List(terms) => {
@@ -84,12 +98,13 @@ pub async fn catalog(app: State) -> Reply {
                     }),
                 )
             });
-            let others = [("equations", "Any dynamics, written in the plan.")]
+            let others = [("equations", "Any dynamics, written in the plan."), ("fmu", "An FMI 2 or 3 co-simulation.")]
                 .map(|(name, doc)| (name, json!({"params": {}, "doc": doc})));
             let devices = json!({
                 "pid": plan::PID_PARAMS.iter().take(4).map(|param| (param.0, param.1)).collect::<Value>(),
                 "equations": {},
-                "c": {},
+                "fmu": {},
+            "c": {},
                 "process": {},
                 "socket": {"host": "127.0.0.1", "port": 5555},
                 "serial": {"port": "", "baud": 115_200},
@@ -101,8 +116,8 @@ pub async fn catalog(app: State) -> Reply {
                 devices,
                 metrics,
                 ports: device::ports(),
-                python: false,
-                classes: ClassEntries::default(),
+                python: settings.classes.is_some(),
+                classes: ClassEntries { plants: listed(plan::Role::Plant), devices: listed(plan::Role::Device) },
             })
         })
         .await

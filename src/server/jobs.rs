@@ -204,6 +204,11 @@ fn prepare(app: &App, request: PlanRequest) -> Reply<Work> {
             let jobs = (plan.runs_per_scenario() == 1).then_some(1);
             work(move |app, settings| app.campaign(&plan, &Settings { realtime, jobs, ..settings }))
         }
+        "tune" => {
+            let (source, options) = app.project.sources(&request)?;
+            crate::plan::Plan::read(source.clone(), &options)?;
+            work(move |app, settings| super::design::tune(app, &source, &options, &settings))
+        }
         other => {
             return Err(Failure::bad(format!(
                 "there is no kind of job `{other}`; choose from `simulate`, `preview`, `campaign` and `tune`"

@@ -2,6 +2,7 @@
 
 mod assets;
 mod catalog;
+mod design;
 mod evidence;
 mod guard;
 mod jobs;
@@ -24,7 +25,6 @@ pub use assets::has_studio;
 
 use crate::campaign::Settings;
 use crate::device::VirtualBoard;
-use crate::plan;
 use guard::Reply;
 
 /// How many requests may compute at once, of the quick kinds and of campaigns. The others wait their turn.
@@ -104,6 +104,7 @@ impl App {
         simulate::simulate,
         simulate::preview,
         simulate::campaign,
+        design::bode,
         jobs::start,
         jobs::poll,
         jobs::events,
@@ -118,7 +119,7 @@ impl App {
         evidence::map,
         evidence::diff,
     ),
-    components(schemas(guard::Failure))
+    components(schemas(guard::Failure, design::TuneReply))
 )]
 struct Api;
 
@@ -142,6 +143,7 @@ fn routes() -> Router<Arc<App>> {
         .route("/api/firmware", get(catalog::firmware).post(catalog::start_firmware).delete(catalog::stop_firmware))
         .route("/api/simulate", post(simulate::simulate))
         .route("/api/preview", post(simulate::preview))
+        .route("/api/bode", post(design::bode))
         .route("/api/campaign", post(simulate::campaign))
         .route("/api/jobs", post(jobs::start))
         .route("/api/jobs/{id}", get(jobs::poll).delete(jobs::stop))
@@ -160,14 +162,9 @@ fn routes() -> Router<Arc<App>> {
 }
 
 /// Serves the project in `folder` until `settings.stop` is set.
-pub fn serve(
-    listener: TcpListener,
-    folder: &Path,
-    settings: &Settings,
-    options: &plan::Options,
-) -> std::io::Result<()> {
+pub fn serve(listener: TcpListener, folder: &Path, settings: &Settings) -> std::io::Result<()> {
     let app = Arc::new(App {
-        project: project::Project::new(folder, options)?,
+        project: project::Project::new(folder, &settings.reading())?,
         settings: settings.clone(),
         jobs: jobs::Jobs::default(),
         board: Mutex::default(),

@@ -55,6 +55,14 @@ impl Timeline {
         }
     }
 
+    /// The same ticks, up to another last row. A log stays as it is.
+    pub fn with_last(&self, last: u64) -> Self {
+        match *self {
+            Self::Ticks { dt, digits, exponent, .. } => Self::Ticks { dt, steps: last, digits, exponent },
+            Self::Logged(_) => self.clone(),
+        }
+    }
+
     pub fn rows(&self) -> u64 {
         match self {
             Self::Ticks { steps, .. } => steps + 1,

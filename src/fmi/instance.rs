@@ -1,0 +1,393 @@
+//! Calls into an FMU's binary. Only a child process may make them.
+//!
+//! Every `unsafe` block here rests on the same ground: the symbols have the types that `fmi2FunctionTypes.h` and
+//! `fmi3FunctionTypes.h` give them, pointers outlive the calls or the instance as those ask, and the library outlives
+//! both. The code itself may do anything, which is why this process is one that the campaign can lose.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+use libloading::Library;
+
+use super::{Fmu, Type, Variable};
+
+type Handle = *mut c_void;
+type Log = extern "C" fn(*mut Logbook, c_int, *const c_char, *const c_char);
+type Plain = unsafe extern "C" fn(Handle) -> c_int;
+/// A getter or setter. FMI 3's take the number of values as well.
+type Access2 = unsafe extern "C" fn(Handle, *const u32, usize, *mut c_void) -> c_int;
+type Access3 = unsafe extern "C" fn(Handle, *const u32, usize, *mut c_void, usize) -> c_int;
+type Step2 = unsafe extern "C" fn(Handle, f64, f64, c_int) -> c_int;
+type Step3 = unsafe extern "C" fn(Handle, f64, f64, bool, *mut bool, *mut bool, *mut bool, *mut f64) -> c_int;
+type Instantiate2 =
+    unsafe extern "C" fn(*const c_char, c_int, *const c_char, *const c_char, *const Callbacks, c_int, c_int) -> Handle;
+type Instantiate3 = unsafe extern "C" fn(
+    *const c_char,
+    *const c_char,
+    *const c_char,
+    bool,
+    bool,
+    bool,
+    bool,
+    *const u32,
+    usize,
+    *mut Logbook,
+    Log,
+    *const c_void,
+) -> Handle;
+
+const WARNING: c_int = 1;
+const CO_SIMULATION: c_int = 1;
+
+unsafe extern "C" {
+    fn xiloop_fmi2_logger(
+        environment: Handle,
+        instance: *const c_char,
+        status: c_int,
+        category: *const c_char,
+        format: *const c_char,
+        ...
+    );
+}
+
+/// The last few things that an FMU has logged.
+#[repr(C)]
+struct Logbook {
+    log: Log,
+    lines: RefCell<VecDeque<String>>,
+}
+
+extern "C" fn log(logbook: *mut Logbook, _status: c_int, _category: *const c_char, message: *const c_char) {
+    // SAFETY: see the module's note.
+    if let (Some(logbook), false) = (unsafe { logbook.as_ref() }, message.is_null())
+        && let Ok(mut lines) = logbook.lines.try_borrow_mut()
+    {
+        // SAFETY: see the module's note.
+        lines.push_back(unsafe { CStr::from_ptr(message) }.to_string_lossy().trim().chars().take(300).collect());
+        if lines.len() > 4 {
+            lines.pop_front();
+        }
+    }
+}
+
+#[repr(C)]
+struct Callbacks {
+    logger: unsafe extern "C" fn(Handle, *const c_char, c_int, *const c_char, *const c_char, ...),
+    allocate: unsafe extern "C" fn(usize, usize) -> Handle,
+    free: unsafe extern "C" fn(Handle),
+    step_finished: *const c_void,
+    environment: *mut Logbook,
+}
+
+#[derive(Clone, Copy)]
+enum Either<A, B> {
+    Two(A),
+    Three(B),
+}
+
+/// A variable with its getter or its setter.
+struct Port {
+    variable: Variable,
+    access: Either<Access2, Access3>,
+}
+
+/// An FMU's binary, loaded, and an instance of it for each run.
+pub struct Slave {
+    fmu: Arc<Fmu>,
+    folder: PathBuf,
+    inputs: Vec<Port>,
+    outputs: Vec<Port>,
+    step: Either<Step2, Step3>,
+    instance: Handle,
+    logbook: Box<Logbook>,
+    callbacks: Box<Callbacks>,
+    /// Never unloaded, since some tools' binaries do not survive that.
+    library: &'static Library,
+}
+
+fn symbol<T: Copy>(library: &Library, fmu: &Fmu, name: &str) -> Result<T, String> {
+    let name = format!("fmi{}{name}", fmu.description.version);
+    // SAFETY: see the module's note.
+    unsafe { library.get::<T>(name.as_str()) }
+        .map(|symbol| *symbol)
+        .map_err(|_| format!("the FMU's binary has no function {name}"))
+}
+
+fn either<A: Copy, B: Copy>(library: &Library, fmu: &Fmu, name: &str) -> Result<Either<A, B>, String> {
+    if fmu.description.version == 2 {
+        symbol(library, fmu, name).map(Either::Two)
+    } else {
+        symbol(library, fmu, name).map(Either::Three)
+    }
+}
+
+fn port(library: &Library, fmu: &Fmu, verb: &str, name: &str) -> Result<Port, String> {
+    let variable = fmu.description.find(name).ok_or_else(|| format!("the FMU has no variable `{name}`"))?.clone();
+    let kind = match (fmu.description.version, variable.kind) {
+        (2, Type::Float64) => "Real".into(),
+        (2, Type::Int32) => "Integer".into(),
+        (_, kind) => format!("{kind:?}"),
+    };
+    Ok(Port { access: either(library, fmu, &format!("{verb}{kind}"))?, variable })
+}
+
+/// Does something with the Rust type that holds a variable's value.
+macro_rules! with_type {
+    ($slave:expr, $kind:expr, $action:ident) => {
+        match $kind {
+            Type::Float64 => $action!(f64),
+            Type::Float32 => $action!(f32),
+            Type::Int8 => $action!(i8),
+            Type::Int16 => $action!(i16),
+            Type::UInt16 => $action!(u16),
+            Type::Int32 => $action!(i32),
+            Type::UInt32 => $action!(u32),
+            Type::Int64 => $action!(i64),
+            Type::UInt64 => $action!(u64),
+            Type::Boolean if $slave.fmu.description.version == 2 => $action!(c_int),
+            Type::UInt8 | Type::Boolean => $action!(u8),
+        }
+    };
+}
+
+impl Slave {
+    /// Loads the binary of an FMU that is unpacked in `folder`, to set and get these variables.
+    pub fn load(fmu: Arc<Fmu>, folder: &Path, inputs: &[String], outputs: &[String]) -> Result<Self, String> {
+        // SAFETY: see the module's note.
+        let library = unsafe { Library::new(folder.join(&fmu.binary)) }.map_err(|error| {
+            format!(
+                "cannot load the FMU's binary: {}",
+                std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
+            )
+        })?;
+        let library: &Library = Box::leak(Box::new(library));
+        let ports =
+            |verb, names: &[String]| names.iter().map(|name| port(library, &fmu, verb, name)).collect::<Result<_, _>>();
+        let mut logbook = Box::new(Logbook { log, lines: RefCell::default() });
+        let callbacks = Callbacks {
+            logger: xiloop_fmi2_logger,
+            allocate: libc::calloc,
+            free: libc::free,
+            step_finished: null(),
+            environment: &raw mut *logbook,
+        };
+        let (inputs, outputs, step) = (ports("Set", inputs)?, ports("Get", outputs)?, either(library, &fmu, "DoStep")?);
+        Ok(Self {
+            fmu,
+            folder: folder.to_owned(),
+            inputs,
+            outputs,
+            step,
+            instance: null_mut(),
+            logbook,
+            callbacks: Box::new(callbacks),
+            library,
+        })
+    }
+
+    #[cold]
+    fn failure(&self, what: &str) -> String {
+        let lines: Vec<String> = self.logbook.lines.take().into();
+        if lines.is_empty() {
+            format!("the FMU {what}, and logged nothing")
+        } else {
+            format!("the FMU {what}; its log says: {}", lines.join(" | "))
+        }
+    }
+
+    #[inline]
+    fn check(&self, status: c_int, call: impl FnOnce() -> String) -> Result<(), String> {
+        match status {
+            0..=WARNING => Ok(()),
+            _ => Err(self.failure(&format!(
+                "answered {} to {}",
+                ["Discard", "Error", "Fatal"].get((status as usize).wrapping_sub(2)).unwrap_or(&"an unknown status"),
+                call()
+            ))),
+        }
+    }
+
+    fn call(&self, name: &str) -> Result<(), String> {
+        // SAFETY: see the module's note.
+        self.check(unsafe { symbol::<Plain>(self.library, &self.fmu, name)?(self.instance) }, || name.into())
+    }
+
+    #[inline]
+    fn access<T>(&self, port: &Port, value: &mut T) -> Result<(), String> {
+        let (reference, value) = (&port.variable.reference, std::ptr::from_mut(value).cast());
+        // SAFETY: see the module's note. `T` is the type of the variable.
+        let status = unsafe {
+            match port.access {
+                Either::Two(access) => access(self.instance, reference, 1, value),
+                Either::Three(access) => access(self.instance, reference, 1, value, 1),
+            }
+        };
+        self.check(status, || format!("a call for `{}`", port.variable.name))
+    }
+
+    #[inline]
+    fn set(&self, port: &Port, value: f64) -> Result<(), String> {
+        let value = match port.variable.kind {
+            Type::Float64 | Type::Float32 => value,
+            Type::Boolean => f64::from(value != 0.0),
+            _ => value.round_ties_even(),
+        };
+        macro_rules! set {
+            ($type:ty) => {{
+                let mut narrow = value as $type;
+                if narrow as f64 != value && port.variable.kind != Type::Float32 {
+                    return Err(format!(
+                        "{value} does not fit the FMU's `{}`, whose type is {:?}",
+                        port.variable.name, port.variable.kind
+                    ));
+                }
+                self.access(port, &mut narrow)
+            }};
+        }
+        with_type!(self, port.variable.kind, set)
+    }
+
+    pub fn set_input(&self, place: usize, value: f64) -> Result<(), String> {
+        self.set(&self.inputs[place], value)
+    }
+
+    pub fn get_outputs(&self, values: &mut [f64]) -> Result<(), String> {
+        for (port, value) in self.outputs.iter().zip(values) {
+            macro_rules! get {
+                ($type:ty) => {{
+                    let mut narrow: $type = Default::default();
+                    self.access(port, &mut narrow).map(|()| narrow as f64)
+                }};
+            }
+            *value = with_type!(self, port.variable.kind, get)?;
+        }
+        Ok(())
+    }
+
+    fn instantiate(&mut self) -> Result<(), String> {
+        let (description, resources) =
+            (&self.fmu.description, self.folder.join("resources").to_string_lossy().into_owned());
+        let text = |text: &str| CString::new(text).unwrap_or_default();
+        let (name, token) = (text(&description.identifier), text(&description.token));
+        // SAFETY: see the module's note.
+        self.instance = unsafe {
+            if description.version == 2 {
+                let uri = resources.replace('\\', "/").trim_start_matches('/').bytes().fold(
+                    "file:///".to_owned(),
+                    |mut uri, byte| {
+                        let _ = if byte.is_ascii_alphanumeric() || b"/:._-".contains(&byte) {
+                            uri.write_char(byte.into())
+                        } else {
+                            write!(uri, "%{byte:02X}")
+                        };
+                        uri
+                    },
+                );
+                symbol::<Instantiate2>(self.library, &self.fmu, "Instantiate")?(
+                    name.as_ptr(),
+                    CO_SIMULATION,
+                    token.as_ptr(),
+                    text(&uri).as_ptr(),
+                    &*self.callbacks,
+                    0,
+                    0,
+                )
+            } else {
+                let (path, logbook) = (text(&(resources + std::path::MAIN_SEPARATOR_STR)), self.callbacks.environment);
+                let instantiate: Instantiate3 = symbol(self.library, &self.fmu, "InstantiateCoSimulation")?;
+                instantiate(
+                    name.as_ptr(),
+                    token.as_ptr(),
+                    path.as_ptr(),
+                    false,
+                    false,
+                    false,
+                    false,
+                    null(),
+                    0,
+                    logbook,
+                    log,
+                    null(),
+                )
+            }
+        };
+        if self.instance.is_null() { Err(self.failure("could not be instantiated")) } else { Ok(()) }
+    }
+
+    /// Makes a new instance and initialises it, with these parameters and its inputs at 0.
+    pub fn begin(&mut self, params: &[(&str, f64)]) -> Result<(), String> {
+        self.free();
+        self.logbook.lines.take();
+        self.instantiate()?;
+        for &(name, value) in params {
+            let port = port(self.library, &self.fmu, "Set", name)?;
+            if !matches!(port.variable.kind, Type::Float64 | Type::Float32) && value.fract() != 0.0 {
+                return Err(format!("the FMU's `{name}` takes whole numbers, not {value}"));
+            }
+            self.set(&port, value)?;
+        }
+        type Setup<Flag> = unsafe extern "C" fn(Handle, Flag, f64, f64, Flag, f64) -> c_int;
+        // SAFETY: see the module's note. No tolerance and no stop time are given, and the start is at 0.
+        unsafe {
+            if self.fmu.description.version == 2 {
+                self.check(
+                    symbol::<Setup<c_int>>(self.library, &self.fmu, "SetupExperiment")?(
+                        self.instance,
+                        0,
+                        0.0,
+                        0.0,
+                        0,
+                        0.0,
+                    ),
+                    || "SetupExperiment".into(),
+                )?;
+                self.call("EnterInitializationMode")?;
+            } else {
+                let enter: Setup<bool> = symbol(self.library, &self.fmu, "EnterInitializationMode")?;
+                self.check(enter(self.instance, false, 0.0, 0.0, false, 0.0), || "EnterInitializationMode".into())?;
+            }
+        }
+        self.inputs.iter().try_for_each(|input| self.set(input, 0.0))?;
+        self.call("ExitInitializationMode")
+    }
+
+    pub fn step(&self, t: f64, dt: f64) -> Result<(), String> {
+        let (mut event, mut terminate, mut early, mut reached) = (false, false, false, 0.0);
+        // SAFETY: see the module's note.
+        let status = unsafe {
+            match self.step {
+                Either::Two(step) => step(self.instance, t, dt, 1),
+                Either::Three(step) => {
+                    step(self.instance, t, dt, true, &mut event, &mut terminate, &mut early, &mut reached)
+                }
+            }
+        };
+        self.check(status, || format!("the step from t = {t} s"))?;
+        if terminate || early {
+            Err(self.failure(&format!("ended the simulation in the step from t = {t} s")))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn end(&mut self) -> Result<(), String> {
+        let ended = self.call("Terminate");
+        self.free();
+        ended
+    }
+
+    fn free(&mut self) {
+        let instance = std::mem::replace(&mut self.instance, null_mut());
+        if let (false, Ok(free)) =
+            (instance.is_null(), symbol::<unsafe extern "C" fn(Handle)>(self.library, &self.fmu, "FreeInstance"))
+        {
+            // SAFETY: see the module's note.
+            unsafe { free(instance) }
+        }
+    }
+}
