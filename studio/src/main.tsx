@@ -6,6 +6,8 @@ import "./styles/shell.css";
 import "./styles/editors.css";
 import "./styles/charts.css";
 import "./styles/results.css";
+import "./styles/tune.css";
+import "./styles/sweep.css";
 
 import { render } from "preact";
 import { api, explain } from "./api/client";

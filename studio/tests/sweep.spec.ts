@@ -57,7 +57,7 @@ test("tolerances give histograms, a yield and a ranking", async ({ studio, page 
   await studio.button("Run sweep").click();
   await expect(studio.stamp()).toHaveText("PASS");
   await expect(page.getByLabel("Histogram of REQ-2")).toBeVisible();
-  await expect(studio.region("REQ-2")).toContainText("300 of 300 samples");
+  await expect(page.getByText("Yield of all")).toContainText("300 of 300 samples");
   await expect(page.getByLabel("Sensitivity of REQ-2").getByRole("listitem").first()).toContainText("plant.J");
   expect(await studio.parse(await studio.exported())).toMatchObject({ sweep: { search: true, corners: true } });
 });

@@ -43,12 +43,12 @@ try {
   await press("Use the dark theme");
   await show("Sweep");
   for (const [path, from, to] of [
-    ["device.kp", "0.5", "12"],
+    ["device.kp", "0", "12"],
     ["device.kd", "0", "0.4"],
   ]) {
     await page.getByLabel("Add to Grid").selectOption(path);
     const row = page.getByRole("group", { name: path, exact: true });
-    for (const [name, text] of Object.entries({ From: from, To: to, Steps: "100" })) await fill(name, text, row);
+    for (const [name, text] of Object.entries({ From: from, To: to, Steps: "101" })) await fill(name, text, row);
   }
   await press("Run sweep");
   await page.getByLabel("Pass map cells").click({ position: { x: 140, y: 220 } });

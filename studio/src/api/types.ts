@@ -8,6 +8,7 @@ type Schemas = components["schemas"];
 type WithPlan<T> = Omit<T, "plan"> & { plan: Plan };
 
 export type Board = Schemas["Firmware"];
+export type Bode = Schemas["Bode"];
 export type Catalog = Schemas["Catalog"];
 export type Check = Schemas["CheckView"];
 export type Checked = Schemas["Checked"];
@@ -26,29 +27,11 @@ export type PlanRequest = Schemas["PlanRequest"];
 export type Port = Schemas["Port"];
 export type Progress = Schemas["Progress"];
 export type RequirementOutline = Schemas["RequirementOutline"];
-export type RequirementSummary = Schemas["RequirementSummary"] & { sensitivity?: { path: string; share: number }[] };
+export type RequirementSummary = Schemas["RequirementSummary"];
 export type Rows = Schemas["QueryReply"];
 export type RunView = Schemas["RunView"];
+export type Tuned = Schemas["TuneReply"];
 export type Verdict = Schemas["Verdict"];
 export type Verification = Schemas["Verification"];
 export type Worst = Schemas["Worst"];
 export type Yield = Schemas["Yield"];
-type N = number | null;
-export interface Bode {
-  frequency_hz: number[];
-  gain_db: N[];
-  phase_deg: N[];
-  gain_margin_db?: N;
-  phase_margin_deg?: N;
-  delay_margin_s?: N;
-  bandwidth_hz?: N;
-  measured: boolean;
-  note?: string | null;
-}
-export interface Tuned {
-  passed: boolean;
-  values: [string, number][];
-  conflicts: string[];
-  verdict: Verdict;
-  evidence: string;
-}

@@ -51,7 +51,11 @@ export function Plot(props: Props) {
             {cursor !== null && <b>{withUnit(line.values[cursor], figure.unit)}</b>}
           </span>
         ))}
-        <span class="muted">{at === undefined ? figure.unit : `at ${axis.name} = ${withUnit(at, axis.unit)}`}</span>
+        <span class="muted">
+          {at === undefined
+            ? figure.unit && `in ${figure.unit === "°" ? "degrees" : figure.unit}`
+            : `at ${axis.name} = ${withUnit(at, axis.unit)}`}
+        </span>
       </div>
       <div class="canvas" ref={box} />
     </div>

@@ -30,7 +30,17 @@ function roomFor([low, high]: Range): Range {
   return [Math.floor((low - room) / step) * step, Math.ceil((high + room) / step) * step];
 }
 
-const isDecade = (value: number) => Math.abs(Math.log10(value) - Math.round(Math.log10(value))) < 1e-9;
+/** Powers of ten, as many as there is room for; or within less than two decades, even steps. */
+function logTicks(low: number, high: number, width: number): number[] {
+  const steps = (step: number, from: number, to: number) =>
+    Array.from(
+      { length: Math.floor(to / step) - Math.ceil(from / step) + 1 },
+      (_, i) => (Math.ceil(from / step) + i) * step,
+    );
+  if (high < 100 * low) return steps(roundUp((high - low) / 4), low, high);
+  const [from, to] = [Math.log10(low), Math.log10(high)];
+  return steps(Math.ceil(((to - from) * 56) / Math.max(width, 56)), from, to).map((power) => 10 ** power);
+}
 
 /** `now` gives what is shown at the time of drawing; the plot is built again only if its lines are others. */
 export function options(now: () => Shown, group: string, onCursor: (index: number | null) => void): uPlot.Options {
@@ -42,11 +52,7 @@ export function options(now: () => Shown, group: string, onCursor: (index: numbe
     grid: { stroke: palette.grid, width: 1 },
     ticks: { show: false },
   };
-  const tick = (value: number | null) => {
-    const [low, high] = now().axis.range;
-    const isCrowded = axis.log && high / low > 20 && value !== null && !isDecade(value);
-    return value === null || isCrowded || !ruled ? "" : `${format(value, 7)} ${axis.unit}`;
-  };
+  const tick = (value: number) => (ruled ? `${format(value, 7)} ${axis.unit}` : "");
   const zoomToSelection = (plot: uPlot) => {
     const { left, width } = plot.select;
     if (width > 4) now().onZoom([plot.posToVal(left, "x"), plot.posToVal(left + width, "x")]);
@@ -70,6 +76,7 @@ export function options(now: () => Shown, group: string, onCursor: (index: numbe
         space: 70,
         values: (_, ticks) => ticks.map(tick),
         filter: (_, ticks) => ticks,
+        ...(axis.log && { splits: (plot, _, low, high) => logTicks(low, high, plot.bbox.width / uPlot.pxRatio) }),
       },
       {
         ...common,

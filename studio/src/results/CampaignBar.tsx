@@ -39,7 +39,7 @@ export function CampaignBar({ label }: { label: string }) {
           <b>{counted(outline.runs, "run")}</b>
           <span class="muted">
             {" "}
-            = {factors?.join(" × ")} · {count(checked.rows ?? 0)} rows
+            = {factors?.join(" × ")} · {count(checked.rows)} rows
           </span>
         </p>
       )}

@@ -37,7 +37,8 @@ export function Spread({
           )}
         </p>
         <YieldLine name="Yield" found={summary.yield} />
-        {sensitivity && sensitivity.length > 0 && (
+        {sensitivity.length > 0 && <h4>What spreads its margin</h4>}
+        {sensitivity.length > 0 && (
           <ol
             class="ranking"
             aria-label={`Sensitivity of ${id}`}
