@@ -89,7 +89,7 @@ impl<'a> Workshop<'a> {
         let width = match () {
             () if wired.has_link() || wired.has_class() => return 1,
             () if wired.is_foreign() => 1,
-            () if wired.is_fused() => fused::GROUP,
+            () if wired.is_fused() => fused::WIDTH,
             () => (COEFFICIENT_BYTES / (packs_each * size_of::<Pack>())).clamp(4, 16),
         };
         LANES * width.min((DELAY_BYTES / (delay_rows.max(1.0) * size_of::<Pack>() as f64)) as usize).max(1)
@@ -150,8 +150,17 @@ impl<'a> Workshop<'a> {
                 if let Some(Device { kind: DeviceKind::Pid(options), params, writes, .. }) =
                     device.filter(|_| wired.is_fused() && !realtime)
                 {
-                    let (pid, command) = (Pid::new(*options, params, pins(0)), own(&writes[0].text));
-                    let fused = Fused { setpoint: inputs.remove(0), pid, plant, measurement, command, clips: true };
+                    let (pid, command) = (Pid::new(*options, params, pins(0)), own(&writes[0].text).with_peaks());
+                    let mut columns = columns.clone();
+                    columns[signals.place(&writes[0].text)] = command.clone();
+                    let fused = Fused {
+                        setpoint: inputs.remove(0),
+                        pid,
+                        plant,
+                        measurement,
+                        command,
+                        limited: Default::default(),
+                    };
                     return Rig::new(shape, columns, timeline.clone(), Box::new(fused));
                 }
                 Box::new(plant)

@@ -26,6 +26,12 @@ pub(super) struct Graph<'a, R> {
     jobs: Vec<Job<'a, R>>,
 }
 
+/// Only Linux gives a thread a priority of its own this way.
+fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(15);
+}
+
 /// A free member of each pool. One that is `retired` is chosen only if its whole pool is.
 fn choose<R: Clone + PartialEq>(needs: &[&[R]], busy: &[R], retired: &impl Fn(&R) -> bool) -> Option<Vec<R>> {
     let mut chosen: Vec<R> = Vec::new();
@@ -56,9 +62,17 @@ impl<'a, R: Clone + PartialEq + Send + Sync> Graph<'a, R> {
         id
     }
 
-    /// Runs every job on so many workers. After a failure no more are started, and those under way are waited for.
-    pub fn run(mut self, workers: usize, retired: impl Fn(&R) -> bool) -> Result<()> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).thread_name(|i| format!("xiloop-{i}")).build();
+    /// Runs every job on so many workers, which may yield to other work. After a failure no more are started, and those under way are waited for.
+    pub fn run(mut self, workers: usize, yields: bool, retired: impl Fn(&R) -> bool) -> Result<()> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(workers)
+            .thread_name(|i| format!("xiloop-{i}"))
+            .start_handler(move |_| {
+                if yields {
+                    lower_priority()
+                }
+            })
+            .build();
         let pool =
             pool.map_err(|error| Error::Bench(format!("cannot start {workers} threads: {error}; try a lower --jobs")))?;
         let mut ready: [VecDeque<JobId>; 2] = Default::default();
@@ -136,7 +150,7 @@ mod tests {
             .collect();
         jobs.push(graph.add(&[], &[], |_| Ok(_ = meeting.wait())));
         graph.add(&jobs, &[], |_| Ok(log.lock().unwrap().push(99)));
-        graph.run(1, |_| false).unwrap();
+        graph.run(1, false, |_| false).unwrap();
         assert_eq!((log.lock().unwrap().len(), log.lock().unwrap().pop()), (21, Some(99)));
     }
 
@@ -145,7 +159,7 @@ mod tests {
         let mut graph = Graph::<char>::new();
         let first = graph.add(&[], &[], |_| Err(Error::Interrupted));
         graph.add(&[first], &[], |_| panic!("this job follows one that failed"));
-        assert!(matches!(graph.run(2, |_| false), Err(Error::Interrupted)));
+        assert!(matches!(graph.run(2, false, |_| false), Err(Error::Interrupted)));
     }
 
     #[test]

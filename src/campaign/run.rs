@@ -216,7 +216,7 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
     // Python runs one thread at a time, and more would only contend for it.
     let workers =
         if plan.scenarios[0].loops.iter().any(|each| each.has_class() && !each.is_foreign()) { 1 } else { workers };
-    graph.run(workers.min(parts.len()), |board| context.links.is_dead(board))?;
+    graph.run(workers.min(parts.len()), settings.live && !settings.realtime, |board| context.links.is_dead(board))?;
     Ok(sealed.into_inner().expect("the last job sealed the folder"))
 }
 

@@ -10,6 +10,8 @@ use crate::sim::{Batch, Block, Pack, Param, Row, Vector, clamp, vectorized};
 #[derive(Clone, Default)]
 pub struct Gains {
     kp: Pack,
+    /// kp + ki dt
+    immediate: Pack,
     /// ki dt
     ki: Pack,
     /// kd / (filter + dt)
@@ -26,6 +28,7 @@ impl Gains {
     #[inline(always)]
     fn set<S: Simd>(&self, [kp, ki, kd, low, high, filter, tracking]: [Vector<S>; 7], dt: f64) {
         self.kp.store(kp);
+        self.immediate.store(kp + ki * dt);
         self.ki.store(ki * dt);
         self.kd.store(kd / (filter + dt));
         self.low.store(low);
@@ -62,9 +65,9 @@ impl Memory<Pack> {
 }
 
 impl<S: Simd> Memory<Vector<S>> {
-    /// One tick of the control law. Returns the command.
+    /// One tick of the control law. Returns the command. `LIMITS` may be false where it is clear of them.
     #[inline(always)]
-    pub fn tick(
+    pub fn tick<const LIMITS: bool>(
         &mut self,
         gains: &Gains,
         options: PidOptions,
@@ -79,17 +82,17 @@ impl<S: Simd> Memory<Vector<S>> {
         self.derivative = if filtered { gains.keep.load(s) * self.derivative + change } else { change };
         self.previous = differenced;
         let mut integral = self.integral + gains.ki.load(s) * error;
-        if options.anti_windup == AntiWindup::Clamp {
+        let wanted = if options.anti_windup == AntiWindup::Clamp {
             integral = clamp(integral, low, high);
-        }
-        let wanted = gains.kp.load(s) * error + integral + self.derivative;
-        let command = clamp(wanted, low, high);
+            gains.kp.load(s) * error + integral
+        } else {
+            gains.immediate.load(s) * error + self.integral
+        } + self.derivative;
+        let command = if LIMITS { clamp(wanted, low, high) } else { wanted };
         self.integral = match options.anti_windup {
-            AntiWindup::Conditional => {
-                wanted.simd_gt(high).select(self.integral, wanted.simd_lt(low).select(self.integral, integral))
-            }
+            AntiWindup::Conditional if LIMITS => command.simd_eq(wanted).select(integral, self.integral),
             AntiWindup::BackCalculation => integral + (command - wanted) * gains.track.load(s),
-            AntiWindup::Clamp | AntiWindup::None => integral,
+            _ => integral,
         };
         command
     }
@@ -140,7 +143,7 @@ impl Pid {
             if options.on_measurement && row.k == 0 {
                 memory.previous = -measurement;
             }
-            command.store(memory.tick(gains, options, filtered, setpoint.load(s), measurement));
+            command.store(memory.tick::<true>(gains, options, filtered, setpoint.load(s), measurement));
             stored.store(memory, filtered);
         }
     }
@@ -212,7 +215,7 @@ impl ScalarPid {
             let low = self.out_min.unwrap_or(-self.out_max);
             gains.set([all(self.kp), all(self.ki), all(self.kd), all(low), all(self.out_max), all(0.0), all(1.0)], dt);
             let mut memory = Memory { integral: all(self.integral), previous: all(self.previous), derivative: all(0.0) };
-            let command = memory.tick(&gains, PidOptions::default(), false, all(setpoint), all(measurement));
+            let command = memory.tick::<true>(&gains, PidOptions::default(), false, all(setpoint), all(measurement));
             (self.integral, self.previous) = (memory.integral[0], memory.previous[0]);
             command[0]
         })

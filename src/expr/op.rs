@@ -76,7 +76,7 @@ pub struct Instruction {
 
 #[inline(always)]
 fn unordered<S: Simd>(a: Vector<S>, b: Vector<S>) -> Mask<S> {
-    a.is_nan() | b.is_nan()
+    !(a.simd_le(b) | b.simd_le(a))
 }
 
 /// 1 or 0, or NaN where the answer is unknown.
@@ -95,21 +95,13 @@ impl Instruction {
     pub fn execute<S: Simd>(&self, s: S, slots: Range<usize>, tables: &[Table]) {
         let Self { op, out, args: [first, second, third] } = self;
         macro_rules! each {
-            (|$a:ident| $value:expr) => {
-                for slot in slots {
-                    for (out, a) in out.row(slot).iter().zip(first.row(slot)) {
-                        let $a = a.load(s);
-                        out.store($value);
-                    }
-                }
-            };
-            (|$a:ident, $b:ident| $value:expr) => {
-                for slot in slots {
-                    for ((out, a), b) in out.row(slot).iter().zip(first.row(slot)).zip(second.row(slot)) {
-                        let ($a, $b) = (a.load(s), b.load(s));
-                        out.store($value);
-                    }
-                }
+            (|$a:ident| $value:expr) => { each!([first], $a => $value) };
+            (|$a:ident, $b:ident| $value:expr) => { each!([first, second], $a, $b => $value) };
+            ($columns:expr, $($name:ident),* => $value:expr) => {
+                out.combine(slots, $columns, #[inline(always)] |out, [$($name),*]| {
+                    $(let $name = $name.load(s);)*
+                    out.store($value);
+                })
             };
         }
         match *op {
@@ -151,14 +143,7 @@ impl Instruction {
             Op::Table(table) => each!(|a| math::each(a, a, |x, _| tables[table].at(x).0)),
             Op::Slope(table) => each!(|a| math::each(a, a, |x, _| tables[table].at(x).1)),
             Op::If => {
-                for slot in slots {
-                    let choices = second.row(slot).iter().zip(third.row(slot));
-                    for ((out, condition), (yes, no)) in out.row(slot).iter().zip(first.row(slot)).zip(choices) {
-                        let condition = condition.load(s);
-                        let chosen = condition.simd_eq(0.0).select(no.load(s), yes.load(s));
-                        out.store(condition.is_nan().select(condition, chosen));
-                    }
-                }
+                each!([first, second, third], condition, yes, no => condition.is_nan().select(condition, condition.simd_eq(0.0).select(no, yes)))
             }
         }
     }

@@ -58,10 +58,14 @@ impl Metrics {
         let Request { metric, signal, reference, band, window: Window { first, last, .. }, bounds } = request;
         let tail = self.timeline.last_tenth(first, last);
         let is_step = matches!((metric, band), (RiseTime | Overshoot | Undershoot, _) | (SettlingTime, Band::Pct(_)));
-        let source = Source { signal, reference: (metric.needs_reference() && !is_step).then_some(reference) };
+        let source = Source {
+            signal,
+            reference: (metric.needs_reference() && !is_step).then_some(reference),
+            peak: metric == PeakCommand,
+        };
         let place = self.span(source, (if matches!(metric, SteadyStateError | Ripple) { tail } else { first }, last));
         let step = is_step.then(|| {
-            let source = Source { signal: reference, reference: None };
+            let source = Source { signal: reference, reference: None, peak: false };
             (self.span(source, (first, last - 1)), (first > 0).then(|| self.span(source, (first - 1, first))))
         });
         let span = &mut self.spans[place];

@@ -13,6 +13,8 @@ use crate::sim::{Column, LANES, Mask, Pack, Shape, Tile, Vector, vectorized};
 pub(super) struct Source {
     pub signal: usize,
     pub reference: Option<usize>,
+    /// Whether only its largest magnitude is wanted, so that this may stand for both extremes.
+    pub peak: bool,
 }
 
 /// Values from `low` to `high`.
@@ -143,11 +145,7 @@ impl Span {
         let slots = tile.slots(self.rows.0, self.rows.1);
         vectorized!(s => {
             if let Some(reference) = self.source.reference {
-                for slot in slots.clone() {
-                    for ((error, r), y) in self.column.row(slot).iter().zip(signals[reference].row(slot)).zip(signals[self.source.signal].row(slot)) {
-                        error.store(r.load(s) - y.load(s));
-                    }
-                }
+                self.column.combine(slots.clone(), [&signals[reference], &signals[self.source.signal]], #[inline(always)] |error, [r, y]| error.store(r.load(s) - y.load(s)));
             }
             if tile.first <= self.rows.0 {
                 self.begin(tile.times[slots.start], slots.start, signals);
@@ -204,7 +202,13 @@ impl Span {
         } else {
             &self.column.all()[slots.start * width..slots.end * width]
         };
-        for row in rows.chunks_exact(width) {
+        let peaks = self.column.peaks().filter(|_| self.source.peak && slots.len() == times.len());
+        if let Some(peaks) = peaks {
+            for g in 0..G {
+                (least[g], greatest[g]) = (-peaks[first + g].load(s), peaks[first + g].load(s));
+            }
+        }
+        for row in if peaks.is_some() { &[] } else { rows }.chunks_exact(width) {
             let row = &row[first..first + G];
             for g in 0..G {
                 let value = row[g].load(s);

@@ -41,6 +41,10 @@ pub trait Class: Send + Sync + std::fmt::Debug {
 
     /// An object with these parameters, reset for a run.
     fn instantiate(&self, params: &[(&str, f64)]) -> Result<Box<dyn Instance>, String>;
+
+    /// Carries out one whole run of a loop that has this class, so that an interpreter is entered once and not on
+    /// each tick. With `waits`, the run also waits for a link or for the clock, and must not hold other threads up.
+    fn host(&self, waits: bool, run: &mut (dyn FnMut() + '_));
 }
 
 /// A plant or a device with one input and one output. An error is the text that the evidence keeps.

@@ -38,6 +38,10 @@ const MAX_SEARCHES: f64 = 10_000.0;
 /// The columns of the table of runs, whose names a plan's own metrics cannot take.
 const RUN_COLUMNS: [&str; 8] = ["run", "scenario", "design", "unit", "kind", "status", "verdict", "note"];
 
+fn device_of(root: &Node) -> Node {
+    root.get("device").cloned().unwrap_or_else(|| Node::text_at("pid", root.at))
+}
+
 impl Reader<'_> {
     /// The plan's tree, with whole parts replaced as the options ask.
     pub(super) fn root(&self, source: Source) -> Option<Node> {
@@ -78,11 +82,11 @@ impl Reader<'_> {
         if let Some(log) = &self.options.log {
             return self.with_log(&root, log);
         }
-        let mut device = root.get("device").cloned().unwrap_or_else(|| Node::text_at("pid", root.at));
         if let Some(spec) = &self.options.device {
-            device = self.swap(&device, &self.parse(Source::option("--device", spec))?)?;
+            root = root
+                .with("device", Some(self.swap(&device_of(&root), &self.parse(Source::option("--device", spec))?)?));
         }
-        Some(root.with("device", Some(device)))
+        Some(root)
     }
 
     pub(super) fn plan(&self, root: &Node, file_name: &str) -> Option<Plan> {
@@ -94,8 +98,8 @@ impl Reader<'_> {
         let telemetry = root.get("telemetry").and_then(|given| self.choice(given, "telemetry", &Telemetry::ALL));
         let mut base = self.base(root);
         let metrics = self.metrics(root);
-        let no_device = Node::text_at("pid", root.at);
-        let read = |node| self.requirement(node, &metrics, root.get("device").unwrap_or(&no_device));
+        let device = device_of(root);
+        let read = |node| self.requirement(node, &metrics, &device);
         let mut requirements: Vec<Requirement> = self.list(root, "requirements").iter().filter_map(read).collect();
         self.unique(requirements.iter().map(|requirement| &requirement.id), "requirement");
 
@@ -162,10 +166,10 @@ impl Reader<'_> {
     fn base(&self, root: &Node) -> Option<Model> {
         let plant = self.required(root, "plant", "a plan").and_then(|plant| self.plant(plant));
         let is_log = plant.as_ref().is_some_and(|plant| matches!(plant.kind, PlantKind::Log(_)));
-        let devices = match root.get("device") {
-            Some(device) if !is_log => self.devices(device),
-            _ => Some(Vec::new()),
-        };
+        if let Some(device) = root.get("device").filter(|_| is_log) {
+            self.refuse(device.at, "a log is judged as it was recorded, so no `device` would run; remove it");
+        }
+        let devices = if is_log { Some(Vec::new()) } else { self.devices(&device_of(root)) };
         let (sensors, actuators) = (self.channels(root, "sensors"), self.channels(root, "actuators"));
         Some(Model { plant: plant?, devices: devices?, inputs: Vec::new(), sensors, actuators })
     }

@@ -71,7 +71,8 @@ impl Node {
             Value::List(items) => items.iter().enumerate().find_map(|(i, item)| below(i.to_string(), item)),
             Value::Map(entries) => entries.iter().find_map(|(key, value)| {
                 let step = key.text()?.to_owned();
-                if key.at == at { Some(step) } else { below(step, value) }
+                // A block map begins where its first key does, and a mistake there is most often the map's.
+                if key.at == at && self.at != at { Some(step) } else { below(step, value).filter(|_| self.at != at) }
             }),
             _ => None,
         };

@@ -30,6 +30,7 @@ pub struct RunView {
 pub struct SignalView {
     pub name: String,
     #[schema(value_type = Vec<Option<f64>>)]
+    #[serde(serialize_with = "for_drawing")]
     pub values: Vec<f64>,
     /// The least over the other units, if there are any.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +50,19 @@ pub struct CheckView {
     pub t: Option<f64>,
     pub note: Option<String>,
     pub guides: Vec<Guide>,
+}
+
+/// Seven digits draw the same, and halve a reply, unless the signal's range is too small a part of its size.
+fn for_drawing<S: serde::Serializer>(values: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+    let (low, high) =
+        values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)));
+    let size = low.abs().max(high.abs());
+    let suffices = (1e-30..1e30).contains(&size) && (high - low > 0.01 * size || low == high);
+    if suffices {
+        serializer.collect_seq(values.iter().map(|&value| value as f32))
+    } else {
+        serializer.collect_seq(values)
+    }
 }
 
 impl RunView {

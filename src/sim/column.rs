@@ -1,5 +1,6 @@
 //! Where a signal's values live while a batch runs.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::{LANES, Pack, packs};
@@ -20,18 +21,30 @@ pub struct Column {
     width: usize,
     mask: usize,
     shift: usize,
+    peaks: Option<Rc<[Pack]>>,
 }
 
 impl Column {
     /// A column with a value in each row.
     pub fn tiled(shape: Shape) -> Self {
         let Shape { width, rows } = shape;
-        Self { packs: packs(width * rows).into(), width, mask: rows - 1, shift: 0 }
+        Self { packs: packs(width * rows).into(), width, mask: rows - 1, shift: 0, peaks: None }
     }
 
     /// A column whose rows are all one row.
     pub fn held(width: usize) -> Self {
         Self::tiled(Shape { width, rows: 1 })
+    }
+
+    /// The same column, whose writer promises to keep up [`Self::peaks`].
+    pub fn with_peaks(&self) -> Self {
+        Self { peaks: Some(packs(self.width).into()), ..self.clone() }
+    }
+
+    /// Each pack's largest magnitude in the tile, if its writer knows that anyway.
+    #[inline(always)]
+    pub fn peaks(&self) -> Option<&[Pack]> {
+        self.peaks.as_deref()
     }
 
     /// The same values, one row late.
@@ -41,7 +54,7 @@ impl Column {
 
     #[inline(always)]
     pub fn row(&self, slot: usize) -> &[Pack] {
-        &self.packs[((slot + self.shift) & self.mask) * self.width..][..self.width]
+        self.from(slot, self.width)
     }
 
     /// Every row, one after another.
@@ -69,6 +82,33 @@ impl Column {
     #[inline(always)]
     pub fn copy(&self, slot: usize, from: &Column) {
         self.row(slot).iter().zip(from.row(slot)).for_each(|(to, from)| to.copy(from));
+    }
+
+    /// Calls `each` with every pack of some rows, and the packs of other columns beside it.
+    #[inline(always)]
+    pub fn combine<const N: usize>(&self, slots: Range<usize>, others: [&Column; N], each: impl Fn(&Pack, [&Pack; N])) {
+        // Rows follow each other in memory, so where no column is held or late, they are one long row.
+        let is_flat = slots.len() > 1 && others.iter().all(|other| (other.mask, other.shift) == (self.mask, 0));
+        let (length, rows) =
+            if is_flat { (slots.len() * self.width, slots.start..slots.start + 1) } else { (self.width, slots) };
+        for slot in rows {
+            let (own, mut beside) = (self.from(slot, length), [&[][..]; N]);
+            for i in 0..N {
+                beside[i] = others[i].from(slot, length);
+            }
+            for (place, pack) in own.iter().enumerate() {
+                let mut packs = [pack; N];
+                for i in 0..N {
+                    packs[i] = &beside[i][place];
+                }
+                each(pack, packs);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn from(&self, slot: usize, length: usize) -> &[Pack] {
+        &self.packs[((slot + self.shift) & self.mask) * self.width..][..length]
     }
 
     /// Whether all rows of a tile are the same row.

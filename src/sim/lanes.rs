@@ -74,10 +74,15 @@ pub fn packs(count: usize) -> Vec<Pack> {
     vec![Pack::default(); count]
 }
 
-/// `value` held within the limits. A NaN passes through, which hardware `min` and `max` do not promise.
+/// `value` held within the limits. A NaN passes through, and a zero on a limit keeps its sign.
 #[inline(always)]
 pub fn clamp<S: Simd>(value: Vector<S>, low: Vector<S>, high: Vector<S>) -> Vector<S> {
-    value.simd_gt(high).select(high, value.simd_lt(low).select(low, value))
+    // On x86 `min` and `max` are defined as these very comparisons. Other CPUs' differ on zeros.
+    if cfg!(target_arch = "x86_64") {
+        high.min(low.max(value))
+    } else {
+        value.simd_gt(high).select(high, value.simd_lt(low).select(low, value))
+    }
 }
 
 /// The lanes whose bits are set.
@@ -98,6 +103,7 @@ pub fn level() -> Level {
 }
 
 /// The name of the instructions in use.
+#[inline]
 pub fn vector_width() -> &'static str {
     match level() {
         #[cfg(target_arch = "x86_64")]

@@ -9,11 +9,16 @@ use super::{Batch, Column, LANES, Shape, Status, Stepper, Tile, Timeline, Vector
 /// The times of runs no longer than this are worked out once for all batches.
 const CACHED_ROWS: u64 = 1 << 20;
 
+/// Calls what it is given, once.
+type Host = Box<dyn Fn(&mut dyn FnMut())>;
+
 /// A loop, wired and ready to run batch after batch.
 pub struct Rig<'a> {
     pub shape: Shape,
     pub signals: Vec<Column>,
     pub timeline: Timeline,
+    /// What each batch must run inside of, if anything.
+    pub host: Option<Host>,
     stepper: Box<dyn Stepper + 'a>,
     times: Vec<f64>,
 }
@@ -22,11 +27,19 @@ impl<'a> Rig<'a> {
     pub fn new(shape: Shape, signals: Vec<Column>, timeline: Timeline, stepper: Box<dyn Stepper + 'a>) -> Self {
         let cached = if timeline.rows() <= CACHED_ROWS { timeline.rows() } else { 0 };
         let times = (0..cached).map(|k| timeline.time(k)).collect();
-        Self { shape, signals, timeline, stepper, times }
+        Self { shape, signals, timeline, host: None, stepper, times }
     }
 
     /// Runs a batch and shows each tile to `observe`. Breaks if that does, or if the campaign is stopped.
     pub fn run(&mut self, batch: &Batch, mut observe: impl FnMut(Tile) -> ControlFlow<()>) -> ControlFlow<()> {
+        let Some(host) = self.host.take() else { return self.tick_through(batch, &mut observe) };
+        let mut flow = ControlFlow::Break(());
+        host(&mut || flow = self.tick_through(batch, &mut observe));
+        self.host = Some(host);
+        flow
+    }
+
+    fn tick_through(&mut self, batch: &Batch, observe: &mut impl FnMut(Tile) -> ControlFlow<()>) -> ControlFlow<()> {
         self.signals.iter().for_each(|signal| signal.fill(self.shape.rows - 1, 0.0));
         self.stepper.reset(batch);
         let rows = self.timeline.rows();
