@@ -10,7 +10,7 @@ use crate::device::{CDevice, EquationDevice, LinkDevice, Observations, OneLane, 
 use crate::fmi::Fmu;
 use crate::judge::Injector;
 use crate::plan::{Address, Device, DeviceKind, Loop, Model, PlantKind, Profile, Scenario};
-use crate::plant::{ChannelBlock, EquationPlant, ForeignPlant, Input, Linear, Logged, Terminals};
+use crate::plant::{ChannelBlock, EquationPlant, Equations, ForeignPlant, Input, Linear, Logged, Terminals};
 use crate::sim::random::Stream;
 use crate::sim::{Block, Chain, Column, Every, LANES, Pack, Rig, Shape, Stepper, split_ticks};
 
@@ -50,8 +50,13 @@ impl Loop {
 
     fn is_fused(&self) -> bool {
         let Model { plant, devices, inputs, sensors, actuators } = &self.model;
-        let (PlantKind::Linear { model, .. }, [device], [(input, _)]) = (&plant.kind, &devices[..], &inputs[..]) else {
+        let ([device], [(input, _)]) = (&devices[..], &inputs[..]) else {
             return false;
+        };
+        let order = || match &plant.kind {
+            PlantKind::Linear { model, .. } => Linear::plain_order(*model, &plant.params),
+            PlantKind::Equations(dynamics) => Equations::new(plant, dynamics, 1, self.timeline.dt()).plain_order(),
+            _ => None,
         };
         let place = |name: &crate::plan::Name| self.signals.place(&name.text);
         matches!(device.kind, DeviceKind::Pid(options) if Pid::is_plain(options, &device.params))
@@ -63,7 +68,7 @@ impl Loop {
             && plant.inputs.len() == 1
             && !self.model.is_disturbed()
             && device.reads.iter().map(place).eq([place(input), place(&plant.outputs[0])])
-            && Linear::plain_order(*model, &plant.params).is_some_and(|order| order <= fused::MAX_ORDER)
+            && order().is_some_and(|order| order <= fused::MAX_ORDER)
     }
 }
 
@@ -89,18 +94,18 @@ impl<'a> Workshop<'a> {
         let width = match () {
             () if wired.has_link() || wired.has_class() => return 1,
             () if wired.is_foreign() => 1,
-            () if wired.is_fused() => fused::WIDTH,
-            () => (COEFFICIENT_BYTES / (packs_each * size_of::<Pack>())).clamp(4, 16),
+            () if wired.is_fused() => fused::width(),
+            () => (COEFFICIENT_BYTES / (packs_each * size_of::<Pack>())).clamp(4, 8),
         };
         LANES * width.min((DELAY_BYTES / (delay_rows.max(1.0) * size_of::<Pack>() as f64)) as usize).max(1)
     }
 
     /// A tile for so many lanes, with room for `spare` columns more than the loop's own.
     pub fn shape(&self, wired: &Loop, lanes: usize, spare: usize) -> Shape {
-        let width = lanes.div_ceil(LANES);
+        let width = Some(lanes.div_ceil(LANES)).filter(|&width| width != 3).unwrap_or(4);
         let held = wired.model.inputs.iter().filter(|input| matches!(input.1, Profile::Number(_))).count();
         let fitting = TILE_BYTES / ((wired.signals.names.len() - held + spare).max(1) * width * size_of::<Pack>());
-        Shape { width, rows: 1 << fitting.clamp(8, 64).ilog2() }
+        Shape { width, rows: 1 << fitting.clamp(16, 64).ilog2() }
     }
 
     /// A rig whose signals are all played back by a stepper that `make` gives.
@@ -143,43 +148,50 @@ impl<'a> Workshop<'a> {
             Pins { reads: device.reads.iter().map(read).collect(), writes, dt: device.period.unwrap_or(timeline.dt()) }
         };
 
-        let plant: Box<dyn Block> = match (&model.plant.kind, model.devices.first()) {
-            (PlantKind::Linear { model: linear, solver }, device) => {
-                let measurement = terminals.outputs[0].clone();
-                let plant = Linear::built_in(*linear, *solver, &model.plant.params, terminals, timeline);
-                if let Some(Device { kind: DeviceKind::Pid(options), params, writes, .. }) =
-                    device.filter(|_| wired.is_fused() && !realtime)
-                {
-                    let (pid, command) = (Pid::new(*options, params, pins(0)), own(&writes[0].text).with_peaks());
-                    let mut columns = columns.clone();
-                    columns[signals.place(&writes[0].text)] = command.clone();
-                    let fused = Fused {
-                        setpoint: inputs.remove(0),
-                        pid,
-                        plant,
-                        measurement,
-                        command,
-                        limited: Default::default(),
-                    };
-                    return Rig::new(shape, columns, timeline.clone(), Box::new(fused));
-                }
-                Box::new(plant)
+        let (mut equations, mut linear) = (None, None);
+        match &model.plant.kind {
+            PlantKind::Linear { model: kind, solver } => {
+                linear = Some(Linear::built_in(*kind, *solver, &model.plant.params, terminals.clone(), timeline))
             }
-            (PlantKind::Equations(dynamics), _) => {
-                Box::new(EquationPlant::new(&model.plant, dynamics, terminals, timeline))
+            PlantKind::Equations(dynamics) => {
+                linear = equations
+                    .insert(Equations::new(&model.plant, dynamics, shape.width, timeline.dt()))
+                    .as_linear(&terminals, timeline)
             }
-            (PlantKind::Fmu(fmu), _) => {
+            _ => {}
+        }
+        if let [Device { kind: DeviceKind::Pid(options), params, writes, .. }] = &model.devices[..]
+            && let Some(plant) = linear.take_if(|_| wired.is_fused() && !realtime && shape.width <= fused::width())
+        {
+            let (pid, command, mut columns) =
+                (Pid::new(*options, params, pins(0)), own(&writes[0].text).with_peaks(), columns.clone());
+            columns[signals.place(&writes[0].text)] = command.clone();
+            let fused = Fused {
+                setpoint: inputs.remove(0),
+                pid,
+                plant,
+                measurement: terminals.outputs[0].clone(),
+                command,
+                limited: true,
+            };
+            return Rig::new(shape, columns, timeline.clone(), Box::new(fused));
+        }
+        let plant: Box<dyn Block> = match (&model.plant.kind, linear, equations) {
+            (_, Some(linear), _) => Box::new(linear),
+            (_, _, Some(equations)) => Box::new(EquationPlant::new(equations, terminals, timeline)),
+            (PlantKind::Fmu(fmu), ..) => {
                 let [inputs, outputs] = [&model.plant.inputs, &model.plant.outputs]
                     .map(|names| names.iter().map(ToString::to_string).collect());
                 Box::new(ForeignPlant::new(self.fmu(fmu, inputs, outputs), &model.plant, terminals, timeline.dt()))
             }
-            (PlantKind::Class(class), _) => Box::new(ForeignPlant::new(
+            (PlantKind::Class(class), ..) => Box::new(ForeignPlant::new(
                 ClassBlock { class: class.clone(), instance: None },
                 &model.plant,
                 terminals,
                 timeline.dt(),
             )),
-            (PlantKind::Log(recording), _) => {
+            (PlantKind::Linear { .. } | PlantKind::Equations(_), ..) => unreachable!("these were made above"),
+            (PlantKind::Log(recording), ..) => {
                 Box::new(Logged { recording: recording.clone(), outputs: terminals.outputs })
             }
         };
@@ -213,7 +225,12 @@ impl<'a> Workshop<'a> {
             chain.blocks.extend([self.device(device, pins(place))].into_iter().chain(injector(&device.writes)));
         }
         chain.blocks.extend(model.actuators.iter().map(|actuator| channel(actuator, "actuators", "applied")));
-        Rig::new(shape, columns, timeline.clone(), Box::new(chain))
+        let mut rig = Rig::new(shape, columns, timeline.clone(), Box::new(chain));
+        if let Some(class) = model.classes().find_map(|class| class.class.clone()) {
+            let waits = realtime || wired.has_link();
+            rig.host = Some(Box::new(move |run| class.host(waits, run)));
+        }
+        rig
     }
 
     /// What was built from C code or from an FMU's file, and the pulse to call it under.

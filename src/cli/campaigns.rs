@@ -56,7 +56,9 @@ fn conduct_with(
         },
     );
     progress.clear();
-    if let (Err(Error::Interrupted | Error::Io { .. }), Some(folder)) = (&result, progress.folder.get()) {
+    // A campaign on a cluster has no folder of its own until its shards are merged.
+    let begun = progress.folder.get().filter(|folder| folder.join(crate::evidence::CAMPAIGN).exists());
+    if let (Err(Error::Interrupted | Error::Io { .. }), Some(folder)) = (&result, begun) {
         terminal::remark(&format!(
             "The finished parts are kept. To go on, repeat the command with: --resume --out {}",
             folder.display()

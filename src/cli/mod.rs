@@ -52,6 +52,11 @@ fn exit_status(verdict: Verdict) -> u8 {
     }
 }
 
+/// What `run` prints of a campaign, without colour.
+pub fn summary(evidence: &crate::evidence::Evidence) -> Result<String> {
+    Ok(anstream::adapter::strip_str(&show::summary(evidence, evidence.sealed()?, None)).to_string())
+}
+
 /// Runs a command, and returns the exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, front: Front) -> u8 {
     let command = match Cli::try_parse_from(arguments) {

@@ -192,8 +192,9 @@ pub struct ScalarPid {
     pub out_max: f64,
     /// If not given, the negative of `out_max`.
     pub out_min: Option<f64>,
-    integral: f64,
-    previous: f64,
+    /// The integral term, and the error of the tick before.
+    pub integral: f64,
+    pub previous: f64,
 }
 
 impl Default for ScalarPid {
