@@ -116,7 +116,7 @@ impl<'a> Bench<'a> {
             let few = (FEW_VALUES / values) as usize / LANES * LANES;
             lanes = lanes.min(few.max((MANY_VALUES / values).clamp(1, LANES as u64) as usize));
         }
-        let spare = if requirements.iter().any(|requirement| !requirement.formulas().is_empty()) { 3 } else { 0 };
+        let spare = if requirements.iter().any(|requirement| !requirement.formulas().is_empty()) { 2 } else { 0 };
         let shape = shop.shape(&scenario.loops[0], lanes, spare);
         let (mut rig, mut whole) = (None, Whole::default());
         if context.built().is_ok() {

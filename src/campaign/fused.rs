@@ -13,8 +13,11 @@ use crate::sim::{Batch, Block, Column, Pack, Stepper, Tile, Vector, clamp, vecto
 /// The highest order of plant that is fused.
 pub(super) const MAX_ORDER: usize = 4;
 
-/// Packs in a batch. They advance side by side, so that each one's latency is hidden by the others' work.
-pub(super) const WIDTH: usize = 4;
+/// Packs in a batch. They advance side by side, so that each one's latency is hidden by the others' work. With narrower
+/// vectors a pack takes several registers, and fewer fit.
+pub(super) fn width() -> usize {
+    if vector_width() == "avx512" { 4 } else { 2 }
+}
 
 pub(super) struct Fused {
     pub setpoint: Input,
@@ -23,82 +26,79 @@ pub(super) struct Fused {
     pub measurement: Column,
     /// It has its peaks, which this keeps up.
     pub command: Column,
-    /// For each pack that leads a group, whether the group was near a limit in the last tile.
-    pub limited: [bool; WIDTH],
+    /// Whether a command was near a limit in the last tile.
+    pub limited: bool,
 }
 
 #[inline(always)]
-fn group<T, const G: usize>(all: &[T], first: usize) -> &[T; G] {
-    all[first..].first_chunk().expect("the group is within the batch")
+fn exactly<T, const N: usize>(all: &[T]) -> &[T; N] {
+    all.first_chunk().expect("the kernel was chosen for this size")
 }
 
 impl Fused {
-    /// Advances `G` packs of a plant with `N` states through a tile; `K` is `N + 1`. Tells whether every command was
+    /// Advances `W` packs of a plant with `N` states through a tile; `K` is `N + 1`. Tells whether every command was
     /// clear of the limits. Without `LIMITS`, the state moves on only if so.
     #[inline(always)]
-    fn advance<S: Simd, const N: usize, const K: usize, const G: usize, const LIMITS: bool>(
+    fn advance<S: Simd, const N: usize, const K: usize, const W: usize, const LIMITS: bool>(
         &self,
         s: S,
-        first: usize,
         rows: usize,
     ) -> bool {
         let (gains, stored, limits) = (
-            group::<_, G>(&self.pid.gains, first),
-            group::<_, G>(&self.pid.memories, first),
-            group::<_, G>(self.plant.limit(), first),
+            exactly::<_, W>(&self.pid.gains),
+            exactly::<_, W>(&self.pid.memories),
+            exactly::<_, W>(self.plant.limit()),
         );
-        let weights: [&[[Pack; K]; N]; G] =
-            std::array::from_fn(|g| group(self.plant.transition(first + g).as_chunks().0, 0));
+        let weights: [&[[Pack; K]; N]; W] =
+            std::array::from_fn(|pack| exactly(self.plant.transition(pack).as_chunks().0));
         let zero = Vector::splat(s, 0.0);
-        let (mut terms, mut memories, mut peaks) = ([[zero; K]; G], [stored[0].load(s); G], [zero; G]);
-        for g in 0..G {
-            memories[g] = stored[g].load(s);
-            for (i, state) in group::<_, N>(self.plant.states(first + g), 0).iter().enumerate() {
-                terms[g][i] = state.load(s);
+        let (mut terms, mut memories, mut peaks) = ([[zero; K]; W], [stored[0].load(s); W], [zero; W]);
+        for pack in 0..W {
+            memories[pack] = stored[pack].load(s);
+            for (i, state) in exactly::<_, N>(self.plant.states(pack)).iter().enumerate() {
+                terms[pack][i] = state.load(s);
             }
         }
-        let width = self.command.width();
-        let (setpoints, stride) = (self.setpoint.output.all(), if self.setpoint.output.is_held() { 0 } else { width });
-        let outputs = self.measurement.all().chunks_exact(width).zip(self.command.all().chunks_exact(width));
-        for (slot, (measurements, commands)) in outputs.take(rows).enumerate() {
-            let (setpoints, measurements, commands) = (
-                group::<_, G>(setpoints, slot * stride + first),
-                group::<_, G>(measurements, first),
-                group::<_, G>(commands, first),
-            );
-            for g in 0..G {
-                let command = memories[g].tick::<LIMITS>(
-                    &gains[g],
+        // A branch within this loop would make the compiler spill the states, so it has no bounds to check.
+        let [setpoints, measurements, commands] =
+            [&self.setpoint.output, &self.measurement, &self.command].map(|column| column.all().as_chunks::<W>().0);
+        let last = setpoints.len().checked_sub(1).expect("a column has a row");
+        for (slot, (measurements, commands)) in measurements[..rows].iter().zip(&commands[..rows]).enumerate() {
+            let setpoints = &setpoints[slot.min(last)];
+            for pack in 0..W {
+                let command = memories[pack].tick::<LIMITS>(
+                    &gains[pack],
                     PidOptions::default(),
                     false,
-                    setpoints[g].load(s),
-                    terms[g][0],
+                    setpoints[pack].load(s),
+                    terms[pack][0],
                 );
-                measurements[g].store(terms[g][0]);
-                commands[g].store(command);
+                measurements[pack].store(terms[pack][0]);
+                commands[pack].store(command);
                 // A NaN stays to the end of the tile, and every CPU's `max` passes one in its second operand.
-                peaks[g] = peaks[g].max(command.abs());
-                terms[g][N] = if LIMITS { clamp(command, -limits[g].load(s), limits[g].load(s)) } else { command };
-                let before = terms[g];
+                peaks[pack] = peaks[pack].max(command.abs());
+                terms[pack][N] =
+                    if LIMITS { clamp(command, -limits[pack].load(s), limits[pack].load(s)) } else { command };
+                let before = terms[pack];
                 for i in 0..N {
-                    terms[g][i] = dot(s, &weights[g][i], &before);
+                    terms[pack][i] = dot(s, &weights[pack][i], &before);
                 }
             }
         }
         let mut clear = true;
-        for g in 0..G {
-            let peak = peaks[g];
-            clear &= (peak.simd_lt(gains[g].high.load(s))
-                & peak.simd_lt(-gains[g].low.load(s))
-                & peak.simd_lt(limits[g].load(s)))
+        for pack in 0..W {
+            let peak = peaks[pack];
+            clear &= (peak.simd_lt(gains[pack].high.load(s))
+                & peak.simd_lt(-gains[pack].low.load(s))
+                & peak.simd_lt(limits[pack].load(s)))
             .all_true();
         }
         if clear || LIMITS {
-            for g in 0..G {
-                stored[g].store(memories[g], false);
-                self.command.peaks().iter().for_each(|all| all[first + g].store(peaks[g]));
-                for (i, state) in group::<_, N>(self.plant.states(first + g), 0).iter().enumerate() {
-                    state.store(terms[g][i]);
+            for pack in 0..W {
+                stored[pack].store(memories[pack], false);
+                self.command.peaks().iter().for_each(|all| all[pack].store(peaks[pack]));
+                for (i, state) in exactly::<_, N>(self.plant.states(pack)).iter().enumerate() {
+                    state.store(terms[pack][i]);
                 }
             }
         }
@@ -106,24 +106,17 @@ impl Fused {
     }
 
     #[inline(never)]
-    fn advance_group<const N: usize, const K: usize, const G: usize>(&mut self, first: usize, rows: usize) {
-        if self.limited[first] || !vectorized!(s => self.advance::<_, N, K, G, false>(s, first, rows)) {
-            self.limited[first] = !vectorized!(s => self.advance::<_, N, K, G, true>(s, first, rows));
+    fn advance_packs<const N: usize, const K: usize, const W: usize>(&mut self, rows: usize) {
+        if self.limited || !vectorized!(s => self.advance::<_, N, K, W, false>(s, rows)) {
+            self.limited = !vectorized!(s => self.advance::<_, N, K, W, true>(s, rows));
         }
     }
 
     fn advance_all<const N: usize, const K: usize>(&mut self, rows: usize) {
-        let (mut first, width) = (0, self.command.width());
-        while first < width {
-            // With narrower vectors a pack takes several registers, and fewer packs fit.
-            let packs =
-                if width - first >= WIDTH && vector_width() == "avx512" { WIDTH } else { (width - first).min(2) };
-            match packs {
-                WIDTH => self.advance_group::<N, K, WIDTH>(first, rows),
-                2 => self.advance_group::<N, K, 2>(first, rows),
-                _ => self.advance_group::<N, K, 1>(first, rows),
-            }
-            first += packs;
+        match self.command.width() {
+            1 => self.advance_packs::<N, K, 1>(rows),
+            2 => self.advance_packs::<N, K, 2>(rows),
+            _ => self.advance_packs::<N, K, 4>(rows),
         }
     }
 }
@@ -133,7 +126,7 @@ impl Stepper for Fused {
         self.setpoint.reset(batch);
         self.pid.reset(batch);
         self.plant.reset(batch);
-        self.limited = [true; WIDTH];
+        self.limited = true;
     }
 
     fn fill(&mut self, tile: Tile, batch: &Batch) {

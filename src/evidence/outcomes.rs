@@ -101,7 +101,7 @@ impl Outcomes {
     }
 
     /// Adds a check of the latest run.
-    #[inline]
+    #[inline(always)]
     pub fn push_check(&mut self, requirement: usize, check: Check) {
         let (latest, checks) = (self.run.len() - 1, &mut self.checks);
         self.verdict[latest] = self.verdict[latest].max(check.verdict as i32);

@@ -8,7 +8,7 @@ use crate::table::{Encoding, ParquetWriter, Values};
 use crate::{Error, Result};
 
 /// A row group ends once it has this many values in all. Reading one run decodes a group or two.
-const GROUP_VALUES: usize = 1 << 19;
+const GROUP_VALUES: usize = 1 << 18;
 
 pub struct TelemetryWriter<'a> {
     writer: ParquetWriter<Staged>,

@@ -68,12 +68,36 @@ impl Graph {
                 return Some(self.apply(Op::If, [takes_a, da.unwrap_or(zero), db.unwrap_or(zero)]));
             }
             Op::If => return db.or(dc).map(|_| self.apply(Op::If, [a, db.unwrap_or(zero), dc.unwrap_or(zero)])),
-            Op::Sign | Op::Floor | Op::Round | Op::Not | Op::And | Op::Or | Op::Slope(_) => return None,
+            Op::Sign | Op::Floor | Op::Round | Op::Not | Op::And | Op::Or | Op::Slope(_) | Op::NextPoint(_) => {
+                return None;
+            }
             Op::Less | Op::AtMost | Op::Equal | Op::Unequal => return None,
         };
         let from_a = da.map(|da| self.binary(Op::Mul, by_a, da));
         let from_b = db.filter(|_| by_b != zero).map(|db| self.binary(Op::Mul, by_b, db));
         from_a.into_iter().chain(from_b).reduce(|x, y| self.binary(Op::Add, x, y))
+    }
+
+    /// For each root, a size whose last place is as large as the rounding errors in working that root out can be.
+    pub fn rounding(&mut self, roots: &[Id]) -> Vec<Id> {
+        let mut sizes: HashMap<Id, Id> = HashMap::new();
+        for id in self.needed(roots) {
+            let mut size = self.unary(Op::Abs, id);
+            if let Node::Apply(op, args) = self.nodes[id] {
+                for place in 0..3 {
+                    let mut seeds = [None; 3];
+                    seeds[place] = Some(sizes[&args[place]]);
+                    if let Some(passed_on) =
+                        self.rate(id, op, args, seeds).filter(|_| self.value(args[place]).is_none())
+                    {
+                        let part = self.unary(Op::Abs, passed_on);
+                        size = self.binary(Op::Add, size, part);
+                    }
+                }
+            }
+            sizes.insert(id, size);
+        }
+        roots.iter().map(|root| sizes[root]).collect()
     }
 
     /// How far a condition is from being false, negative if it is: the robustness of signal temporal logic.

@@ -43,6 +43,8 @@ pub enum Op {
     Table(usize),
     /// The slope of that table.
     Slope(usize),
+    /// The time until a value, changing at a rate, reaches a point of that table.
+    NextPoint(usize),
 }
 
 /// Points with rising x.
@@ -53,6 +55,15 @@ pub struct Table {
 }
 
 impl Table {
+    fn time_to_point(&self, x: f64, rate: f64) -> f64 {
+        let next = if rate > 0.0 {
+            self.x.partition_point(|&point| point < x)
+        } else {
+            self.x.partition_point(|&point| point <= x).wrapping_sub(1)
+        };
+        self.x.get(next).map_or(f64::INFINITY, |point| ((point - x) / rate).abs())
+    }
+
     /// The value and the slope at `x`.
     fn at(&self, x: f64) -> (f64, f64) {
         match self.x.partition_point(|&point| point <= x) {
@@ -142,6 +153,7 @@ impl Instruction {
             }),
             Op::Table(table) => each!(|a| math::each(a, a, |x, _| tables[table].at(x).0)),
             Op::Slope(table) => each!(|a| math::each(a, a, |x, _| tables[table].at(x).1)),
+            Op::NextPoint(table) => each!(|a, b| math::each(a, b, |x, rate| tables[table].time_to_point(x, rate))),
             Op::If => {
                 each!([first, second, third], condition, yes, no => condition.is_nan().select(condition, condition.simd_eq(0.0).select(no, yes)))
             }

@@ -100,7 +100,7 @@ impl Metrics {
     }
 
     /// A lane's metric, or why it has none.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, gauge: &Gauge, lane: usize) -> Result<f64, &'static str> {
         use Metric::*;
         let (pack, lane, span) = (lane / LANES, lane % LANES, &self.spans[gauge.span]);
@@ -158,7 +158,7 @@ impl Metrics {
         Ok(value + 0.0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check(&self, gauge: &Gauge, lane: usize) -> Check {
         let Request { metric, bounds, window, .. } = gauge.request;
         let value = match self.value(gauge, lane) {

@@ -134,13 +134,15 @@ impl Judge {
     /// The six standard metrics of a run that ended well; NaN for those that do not apply.
     #[inline]
     pub fn standard(&self, lane: usize) -> [f64; 6] {
-        self.standard
-            .each_ref()
-            .map(|gauge| gauge.as_ref().and_then(|gauge| self.metrics.value(gauge, lane).ok()).unwrap_or(f64::NAN))
+        let mut values = [f64::NAN; 6];
+        for (value, gauge) in values.iter_mut().zip(&self.standard) {
+            gauge.iter().for_each(|gauge| *value = self.metrics.value(gauge, lane).unwrap_or(f64::NAN));
+        }
+        values
     }
 
     /// A requirement's check of a run that ended well, unless no fold can give it. Ask once for each run.
-    #[inline]
+    #[inline(always)]
     pub fn check(&mut self, requirement: usize, lane: usize) -> Option<Check> {
         match &mut self.folds[requirement] {
             Fold::Metric(gauge) => Some(self.metrics.check(gauge, lane)),

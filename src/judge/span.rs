@@ -144,21 +144,24 @@ impl Span {
     pub fn fold(&mut self, tile: Tile, signals: &[Column]) {
         let slots = tile.slots(self.rows.0, self.rows.1);
         vectorized!(s => {
-            if let Some(reference) = self.source.reference {
-                self.column.combine(slots.clone(), [&signals[reference], &signals[self.source.signal]], #[inline(always)] |error, [r, y]| error.store(r.load(s) - y.load(s)));
-            }
-            if tile.first <= self.rows.0 {
-                self.begin(tile.times[slots.start], slots.start, signals);
-            }
-            let mut pack = 0;
-            while pack + 4 <= self.values.len() {
-                self.fold_packs::<_, 4>(s, pack, tile.times, slots.clone());
-                pack += 4;
-            }
-            for pack in pack..self.values.len() {
-                self.fold_packs::<_, 1>(s, pack, tile.times, slots.clone());
-            }
-        });
+                    if let Some(reference) = self.source.reference {
+                        self.column.combine(slots.clone(), [&signals[reference], &signals[self.source.signal]], #[inline(always)] |error, [r, y]| error.store(r.load(s) - y.load(s)));
+                    }
+                    if tile.first <= self.rows.0 {
+                        self.begin(tile.times[slots.start], slots.start, signals);
+                    }
+                    let mut pack = 0;
+                    if self.values.len() == 2 {
+         return self.fold_packs::<_, 2>(s, 0, tile.times, slots.clone());
+        }
+                    while pack + 4 <= self.values.len() {
+                        self.fold_packs::<_, 4>(s, pack, tile.times, slots.clone());
+                        pack += 4;
+                    }
+                    for pack in pack..self.values.len() {
+                        self.fold_packs::<_, 1>(s, pack, tile.times, slots.clone());
+                    }
+                });
         self.last_time = tile.times[slots.end - 1];
     }
 

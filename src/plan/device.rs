@@ -83,7 +83,7 @@ impl Reader<'_> {
             Some(_) if super::foreign::names_class(node) => ("module:Class", &["folder"][..]),
             Some(given) => self.choice(given, "type", &types)?,
         };
-        let what = format!("a `{type_name}` device");
+        let what = format!("this `{type_name}` device");
         let keys = [&["type", "name", "params", "reads", "writes", "period"], own].concat();
         self.keys_beside(node, &what, &keys, &Params::declared(&PID_PARAMS));
         let signals = |key, default: &[&str]| match node.get(key) {

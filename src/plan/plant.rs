@@ -218,7 +218,7 @@ impl Reader<'_> {
     }
 
     fn linear_plant(&self, node: &Node, model: LinearModel) -> Option<Plant> {
-        let what = format!("a `{}` plant", model.name());
+        let what = format!("this `{}` plant", model.name());
         let keys = ["type", "params", "solver", "inputs", "outputs", "initial"];
         let keys = if model == LinearModel::StateSpace { &keys[..] } else { &keys[..3] };
         self.keys_beside(node, &what, keys, &model.defaults());

@@ -54,8 +54,8 @@ impl Explicit {
     /// Tries a substep in every lane. Leaves its result in the system's point, and its error in the progress.
     pub fn attempt(&self, work: &Work) {
         vectorized!(s => {
-            work.system.point.iter().zip(&work.x).for_each(|(point, x)| point.copy(0, x));
-            work.evaluate(s, 0.0);
+            work.return_to_start(s);
+            work.derivatives.run(0);
             self.stage::<_, 1>(s, work);
             self.stage::<_, 2>(s, work);
             self.stage::<_, 3>(s, work);

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 
 use super::explicit::Explicit;
 use super::implicit::Implicit;
-use super::sliding;
+use super::{horizon, sliding};
 use crate::expr::{Compiler, Id, Program};
 use crate::sim::{Batch, Column, LANES, Mask, Pack, Row, Status, Vector, lanes_of, packs, vectorized};
 
@@ -41,6 +41,8 @@ pub(super) struct Progress {
     /// Whether stability held it back, as 1 or 0.
     pub stiff: Pack,
     proposal: Pack,
+    /// Whether the latest substep was rejected, as 1 or 0.
+    rejected: Pack,
     attempts: Pack,
     /// How many of this tick's steps were stiff; infinite once the implicit method has taken over.
     stiff_steps: Pack,
@@ -56,25 +58,45 @@ pub(super) struct Work {
     pub x: Vec<Column>,
     /// The furthest that each has been from its initial value.
     range: Vec<Column>,
+    /// The size of the terms in each derivative when a substep was last rejected. Rounding hides what is far smaller.
+    terms: Vec<Column>,
     pub progress: Vec<Progress>,
     /// The time at which this tick ends.
     pub end: f64,
+    /// Whether the derivatives read the time.
+    is_timed: bool,
 }
 
 impl Work {
+    /// Sets the system's time to a share of the way through the substep.
+    #[inline(always)]
+    fn set_time<S: Simd>(&self, s: S, share: f64) {
+        for (time, progress) in self.system.time.row(0).iter().zip(&self.progress).filter(|_| self.is_timed) {
+            time.store(progress.step.load(s) * share - progress.left.load(s) + self.end);
+        }
+    }
+
+    /// Puts the system where the substep starts.
+    #[inline(always)]
+    pub fn return_to_start<S: Simd>(&self, s: S) {
+        self.system.point.iter().zip(&self.x).for_each(|(point, x)| point.copy(0, x));
+        self.set_time(s, 0.0);
+    }
+
     /// Works out the derivatives at `system.point`, a share of the way through the substep.
     #[inline(always)]
     pub fn evaluate<S: Simd>(&self, s: S, share: f64) {
-        for (time, progress) in self.system.time.row(0).iter().zip(&self.progress) {
-            time.store(progress.step.load(s) * share - progress.left.load(s) + self.end);
-        }
+        self.set_time(s, share);
         self.derivatives.run(0);
     }
 
-    /// The error allowed in a state that moves from `old` to `new`. The last two terms are for rounding.
+    /// The error allowed in a state that moves from `old` to `new`. All but the first term are for rounding.
     #[inline(always)]
     pub fn allowed<S: Simd>(&self, state: usize, pack: usize, old: Vector<S>, new: Vector<S>) -> Vector<S> {
-        (self.range[state].row(0)[pack].load(old.simd) + (new - old).abs()) * TOLERANCE + old.abs() * 1e-14 + 1e-15
+        (self.range[state].row(0)[pack].load(old.simd) + (new - old).abs()) * TOLERANCE
+            + old.abs() * 1e-14
+            + self.terms[state].all()[pack].load(old.simd) * self.progress[pack].step.load(old.simd) * 1e-15
+            + 1e-290
     }
 }
 
@@ -88,6 +110,10 @@ pub(super) struct Integrator {
     work: Work,
     explicit: Explicit,
     implicit: Option<Implicit>,
+    /// A program that works out the nearest horizons in time and in the states, and its columns.
+    horizons: Option<(Program, [Column; 2])>,
+    /// A program that works out the size of each derivative's terms into `Work::slope`.
+    rounding: Program,
     initial: Rc<[Column]>,
     /// Infinite in the lanes that have ended.
     ended: Vec<Pack>,
@@ -99,21 +125,52 @@ impl Integrator {
         let width = system.time.width();
         let columns = || (0..initial.len()).map(|_| Column::held(width)).collect::<Vec<_>>();
         let (slope, x, range) = (columns(), columns(), columns());
+        let original = system.slopes.clone();
         sliding::allow(&mut system, &range, dt);
+        let horizons = horizon::nearest(&mut system, &original).map(|[time, state]| {
+            let columns = [Column::held(width), Column::held(width)];
+            (system.compiler.compile(&[(time, columns[0].clone()), (state, columns[1].clone())]), columns)
+        });
+        let sizes = system.compiler.graph.rounding(&original);
+        let rounding = system.compiler.compile(&sizes.into_iter().zip(slope.clone()).collect::<Vec<_>>());
         let derivatives =
             system.compiler.compile(&system.slopes.iter().copied().zip(slope.clone()).collect::<Vec<_>>());
-        let work = Work { system, derivatives, slope, x, range, progress: vec![Progress::default(); width], end: 0.0 };
-        Self { work, explicit: Explicit::new(initial.len(), width), implicit: None, initial, ended: packs(width), dt }
+        let is_timed = system.compiler.graph.needed(&system.slopes).contains(&system.t);
+        let work = Work {
+            system,
+            derivatives,
+            slope,
+            x,
+            range,
+            terms: columns(),
+            progress: vec![Progress::default(); width],
+            end: 0.0,
+            is_timed,
+        };
+        Self {
+            work,
+            explicit: Explicit::new(initial.len(), width),
+            implicit: None,
+            horizons,
+            rounding,
+            initial,
+            ended: packs(width),
+            dt,
+        }
     }
 
     pub fn reset(&mut self, batch: &Batch) {
         let work = &self.work;
-        work.derivatives.reset(batch);
+        [&work.derivatives, &self.rounding]
+            .into_iter()
+            .chain(self.horizons.iter().map(|horizons| &horizons.0))
+            .for_each(|program| program.reset(batch));
         self.implicit.iter().for_each(|implicit| implicit.reset(batch));
         for (i, initial) in self.initial.iter().enumerate() {
             work.x[i].copy(0, initial);
             work.system.point[i].copy(0, initial);
             work.range[i].fill(0, 0.0);
+            work.terms[i].fill(0, 0.0);
         }
         work.progress.iter().for_each(|progress| progress.proposal.fill(self.dt));
         self.ended.iter().for_each(|ended| ended.fill(0.0));
@@ -145,6 +202,7 @@ impl Integrator {
                     let (left, proposal) = (progress.left.load(s), progress.proposal.load(s));
                     progress.step.store((proposal * 1.01).simd_ge(left).select(left, proposal));
                 }
+                self.heed_horizons(s);
             });
             if implicit {
                 self.implicit.get_or_insert_with(|| Implicit::new(&mut self.work.system, batch)).attempt(&self.work);
@@ -152,8 +210,48 @@ impl Integrator {
                 self.explicit.attempt(&self.work);
             }
             waiting = vectorized!(s => self.conclude(s, implicit, row, batch));
+            if waiting != [false; 2] {
+                vectorized!(s => self.allow_for_rounding(s));
+            }
         }
         self.work.system.point.iter().zip(&self.work.x).for_each(|(point, x)| point.copy(0, x));
+    }
+
+    /// Ends a substep just short of the nearest horizon, or if it starts there, just past it.
+    #[inline(always)]
+    fn heed_horizons<S: Simd>(&self, s: S) {
+        let (Some((program, [in_time, in_states])), work) = (&self.horizons, &self.work) else { return };
+        let hair = (self.dt * 1e-10).max(work.end.abs() * 2e-15);
+        work.return_to_start(s);
+        program.run(0);
+        for (progress, (in_time, in_states)) in work.progress.iter().zip(in_time.all().iter().zip(in_states.all())) {
+            // A state may near a switch for ever without reaching it, so such horizons are heeded only for a while.
+            let (step, in_states) = (progress.step.load(s), in_states.load(s));
+            let heeded = progress.attempts.load(s).simd_lt(24.0)
+                & in_states.simd_lt(step * 0.99)
+                & in_states.simd_lt(in_time.load(s));
+            let horizon = heeded.select(in_states, in_time.load(s));
+            let limit = horizon.simd_gt(2.0 * hair).select(horizon - hair, Vector::splat(s, 4.0 * hair));
+            progress.step.store_if(limit.simd_lt(step), limit);
+        }
+    }
+
+    /// Renews the size of the derivatives' terms in the lanes whose substep was rejected.
+    #[inline(always)]
+    fn allow_for_rounding<S: Simd>(&self, s: S) {
+        let (work, mut any) = (&self.work, false);
+        for progress in &work.progress {
+            any |= progress.rejected.load(s).simd_gt(0.0).any_true();
+        }
+        if any {
+            work.return_to_start(s);
+            self.rounding.run(0);
+            for (terms, sizes) in work.terms.iter().zip(&work.slope) {
+                for ((terms, size), progress) in terms.all().iter().zip(sizes.all()).zip(&work.progress) {
+                    terms.store_if(progress.rejected.load(s).simd_gt(0.0) & size.load(s).is_finite(), size.load(s));
+                }
+            }
+        }
     }
 
     /// Accepts or rejects the substep in each lane that uses this method. Tells which methods have lanes waiting.
@@ -166,6 +264,7 @@ impl Integrator {
             let was_implicit = progress.stiff_steps.load(s).simd_eq(f64::INFINITY);
             let active = left.simd_gt(0.0) & if implicit { was_implicit } else { !was_implicit };
             let mut accepted = active & error.simd_le(1.0);
+            progress.rejected.store((active & !accepted).select(number(1.0), number(0.0)));
             let attempts = progress.attempts.load(s) + 1.0;
             let stuck = active & (!accepted & step.simd_le(self.dt * SHORTEST) | attempts.simd_gt(MOST_SUBSTEPS));
             if stuck.any_true() {

@@ -203,7 +203,7 @@ impl Linear {
         let disturbance = self.terminals.disturbance.as_ref().map(|column| column.row(slot));
         let inputs = self.terminals.inputs.len();
         for (i, column) in self.terminals.inputs.iter().enumerate() {
-            let (line, limited) = (self.lines.get(i), !self.limits.is_empty());
+            let (line, limited) = (self.lines.get(i), self.limit[0].get(0) < f64::INFINITY);
             for (pack, (terms, input)) in self.values.chunks_exact(self.terms).zip(column.row(slot)).enumerate() {
                 let mut input = input.load(s);
                 if limited {
@@ -255,9 +255,11 @@ impl Block for Linear {
     fn reset(&mut self, batch: &Batch) {
         let width = self.limit.len();
         if self.varies || !self.ready {
+            self.model.prepare(batch);
             (0..self.transitions.len()).for_each(|pack| self.discretise(batch, pack));
             for lane in 0..width * LANES {
-                let limit = self.limits.iter().map(|&limit| batch.value(limit, lane)).fold(f64::INFINITY, f64::min);
+                let limit =
+                    self.limits.iter().map(|&limit| batch.value(limit, lane)).fold(self.model.limit(lane), f64::min);
                 self.limit[lane / LANES].set(lane % LANES, limit);
             }
             self.ready = true;

@@ -1,10 +1,12 @@
 //! The things under control, and the signals and channels around them.
 
+mod affine;
 mod channel;
 mod discretise;
 mod equations;
 mod explicit;
 mod foreign;
+mod horizon;
 mod implicit;
 mod input;
 mod integrator;
@@ -14,7 +16,7 @@ mod scalar;
 mod sliding;
 
 pub use channel::ChannelBlock;
-pub use equations::EquationPlant;
+pub use equations::{EquationPlant, Equations};
 pub use foreign::{ForeignPlant, Mechanism};
 pub use input::{Input, Logged};
 pub use linear::{Linear, Sampled, dot};

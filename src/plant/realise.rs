@@ -24,6 +24,14 @@ pub trait Realisation {
         false
     }
 
+    /// Takes new parameters, before it is asked for any values.
+    fn prepare(&self, _batch: &Batch) {}
+
+    /// A limit of its own on a lane's input.
+    fn limit(&self, _lane: usize) -> f64 {
+        f64::INFINITY
+    }
+
     /// Sets the cells that are not zero.
     fn fill(&self, batch: &Batch, pack: usize, matrices: &Continuous);
 

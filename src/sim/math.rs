@@ -58,10 +58,15 @@ fn turned_sine<S: Simd>(x: Vector<S>, quarters: u64) -> Vector<S> {
     let n = shifted - TO_INTEGER;
     let r = x - n * HALF_PI[0] - n * HALF_PI[1] - n * HALF_PI[2];
     let square = -(r * r);
-    let sine = r + r * square * series(square, const { inverse_factorials::<7>(3, 2) });
-    let cosine = square * series(square, const { inverse_factorials::<8>(2, 2) }) + 1.0;
     let quadrant = shifted.to_bits() + quarters;
-    let value = (quadrant & 1).simd_eq(1).select(cosine, sine);
+    // Neighbouring lanes are most often in one quadrant, and then need only one of the series.
+    let (odd, mut value) = ((quadrant & 1).simd_eq(1), r);
+    if odd.any_false() {
+        value = r + r * square * series(square, const { inverse_factorials::<7>(3, 2) });
+    }
+    if odd.any_true() {
+        value = odd.select(square * series(square, const { inverse_factorials::<8>(2, 2) }) + 1.0, value);
+    }
     Vector::from_bits(value.to_bits() ^ ((quadrant & 2) << 62))
 }
 

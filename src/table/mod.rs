@@ -22,18 +22,20 @@ pub struct Texts {
 }
 
 impl Texts {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, text: Option<std::borrow::Cow<'static, str>>) {
-        let key = text.map_or(-1, |text| {
-            // A column repeats a few texts or has a new one in each row, so only the latest are worth a look.
-            let recent = self.values.iter().enumerate().rev().take(16);
-            let known = recent.into_iter().find(|known| std::ptr::eq(&**known.1, &*text) || *known.1 == text);
-            known.map(|known| known.0).unwrap_or_else(|| {
-                self.values.push(text);
-                self.values.len() - 1
-            }) as i32
-        });
+        let key = text.map_or(-1, |text| self.key(text));
         self.keys.push(key);
+    }
+
+    fn key(&mut self, text: std::borrow::Cow<'static, str>) -> i32 {
+        // A column repeats a few texts or has a new one in each row, so only the latest are worth a look.
+        let recent = self.values.iter().enumerate().rev().take(16);
+        let known = recent.into_iter().find(|known| std::ptr::eq(&**known.1, &*text) || *known.1 == text);
+        known.map(|known| known.0).unwrap_or_else(|| {
+            self.values.push(text);
+            self.values.len() - 1
+        }) as i32
     }
 
     pub fn get(&self, row: usize) -> Option<&str> {

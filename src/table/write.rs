@@ -4,16 +4,20 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::types::Int32Type;
-use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int32Type};
+use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Field, Schema};
+use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves};
 use parquet::basic::{self, Compression, ZstdLevel};
+use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::schema::types::ColumnPath;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::{ColumnPath, Type};
 
 use super::Texts;
 
@@ -64,8 +68,22 @@ impl Values {
 }
 
 pub struct ParquetWriter<W: Write + Send> {
-    writer: ArrowWriter<W>,
+    file: SerializedFileWriter<W>,
+    encoders: ArrowRowGroupWriterFactory,
     schema: Arc<Schema>,
+    /// Each column's values in the last row group.
+    previous: Vec<Option<Previous>>,
+}
+
+/// Times and setpoints are the same in group after group, and are then encoded only once more.
+struct Previous {
+    values: ArrayRef,
+    encoded: Option<(Bytes, ColumnCloseResult)>,
+}
+
+fn is_same(a: &ArrayRef, b: &ArrayRef) -> bool {
+    let floats = a.as_primitive_opt::<Float64Type>().zip(b.as_primitive_opt::<Float64Type>());
+    floats.is_some_and(|(a, b)| a.values().inner().as_slice() == b.values().inner().as_slice())
 }
 
 /// Keeps the cause of a failed write, such as a full disk, in plain sight.
@@ -113,19 +131,56 @@ impl<W: Write + Send> ParquetWriter<W> {
         let schema = Arc::new(Schema::new(fields));
         // Without Arrow's own schema in the footer, every reader sees plain strings and not categories.
         let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
-        Ok(Self { writer: ArrowWriter::try_new_with_options(sink, schema.clone(), options).map_err(plain)?, schema })
+        let writer = ArrowWriter::try_new_with_options(sink, schema.clone(), options);
+        let (file, encoders) = writer.and_then(ArrowWriter::into_serialized_writer).map_err(plain)?;
+        Ok(Self { file, encoders, schema, previous: columns.iter().map(|_| None).collect() })
     }
 
-    /// Writes one row group.
+    /// Writes one row group, unless it has no rows.
     pub fn write(&mut self, columns: Vec<Values>) -> io::Result<()> {
-        let batch = RecordBatch::try_new(self.schema.clone(), columns.into_iter().map(Values::into_array).collect());
-        self.writer.write(&batch.map_err(io::Error::other)?).and_then(|()| self.writer.flush()).map_err(plain)
+        let columns: Vec<ArrayRef> = columns.into_iter().map(Values::into_array).collect();
+        if columns[0].is_empty() { Ok(()) } else { self.write_group(columns).map_err(plain) }
+    }
+
+    fn write_group(&mut self, columns: Vec<ArrayRef>) -> parquet::errors::Result<()> {
+        let (properties, encoders) = (
+            self.file.properties().clone(),
+            self.encoders.create_column_writers(self.file.flushed_row_groups().len())?,
+        );
+        let kinds = self.file.schema_descr().root_schema().get_fields().to_vec();
+        let mut group = self.file.next_row_group()?;
+        for (place, (values, mut encoder)) in columns.into_iter().zip(encoders).enumerate() {
+            let encode = || {
+                compute_leaves(self.schema.field(place), &values)?
+                    .iter()
+                    .try_for_each(|leaf| encoder.write(leaf))
+                    .and_then(|()| encoder.close())
+            };
+            let Some(previous) = self.previous[place].as_mut().filter(|previous| is_same(&previous.values, &values))
+            else {
+                encode()?.append_to_row_group(&mut group)?;
+                self.previous[place] = Some(Previous { values, encoded: None });
+                continue;
+            };
+            if previous.encoded.is_none() {
+                // The library gives up a chunk's bytes only as part of a file, so it gets one of its own.
+                let schema = Type::group_type_builder("schema").with_fields(vec![kinds[place].clone()]).build()?;
+                let (mut alone, chunk) =
+                    (SerializedFileWriter::new(Vec::new(), schema.into(), properties.clone())?, encode()?);
+                let (mut result, mut only) = (chunk.close().clone(), alone.next_row_group()?);
+                chunk.append_to_row_group(&mut only)?;
+                result.metadata = only.close()?.column(0).clone();
+                previous.encoded = Some((alone.into_inner()?.into(), result));
+            }
+            previous.encoded.iter().try_for_each(|(bytes, result)| group.append_column(bytes, result.clone()))?;
+        }
+        group.close().map(drop)
     }
 
     /// Writes the footer, with a note that [`read_note`] gives back.
     pub fn finish(mut self, note: Option<String>) -> io::Result<W> {
-        note.into_iter().for_each(|note| self.writer.append_key_value_metadata(KeyValue::new(NOTE.into(), note)));
-        self.writer.into_inner().map_err(plain)
+        note.into_iter().for_each(|note| self.file.append_key_value_metadata(KeyValue::new(NOTE.into(), note)));
+        self.file.into_inner().map_err(plain)
     }
 }
 

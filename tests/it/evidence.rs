@@ -1,0 +1,145 @@
+//! What a reviewer can do with a folder.
+
+use sha2::{Digest, Sha256};
+
+use crate::support::{DEMO, DEMO_OVERSHOOT, Desk, assert_close, repository};
+
+/// Past the rows at which every trace is kept.
+const SWEEP: &str = "sweep: {grid: {device.kp: [1.5, 2, 9]}, tolerances: {plant.J: {pct: 20}}, corners: true, samples: 600}\n";
+
+#[test]
+fn evidence_of_format_1_opens_verifies_and_answers() {
+    let (desk, folder) = (Desk::new(), repository("tests/format-1").display().to_string());
+    desk.xiloop(&["verify", &folder]).exits(0).says("FAIL");
+    // An open lag of 0.5 s that is given 1 reaches K (1 - exp(-2)) after a second.
+    assert_close(desk.number(&folder, "select final from runs where run = 0"), 1.0 - (-2f64).exp(), 1e-12);
+    assert_eq!([desk.number(&folder, "select count(*) from checks"), desk.number(&folder, "select count(*) from telemetry")], [24.0, 132.0]);
+    desk.xiloop(&["report", &folder, "--html", "report.html", "--junit", "junit.xml"]).exits(0);
+    desk.xiloop(&["diff", &folder, &folder]).exits(0);
+    assert_eq!(desk.xiloop(&["replay", &folder, "--run", "7"]).exits(0).stdout.lines().count(), 12);
+}
+
+#[test]
+fn a_flipped_byte_a_missing_file_and_an_extra_one_are_each_named() {
+    let desk = Desk::new();
+    desk.run(DEMO, "out", &[]).exits(0);
+    desk.xiloop(&["verify", "out", "--rerun"]).exits(0).says("bit for bit");
+    for (name, hash) in desk.manifest("out")["files"].as_object().unwrap() {
+        let (path, mut bytes) = (format!("out/{name}"), std::fs::read(desk.path("out").join(name)).unwrap());
+        assert_eq!(hash, &hex::encode(Sha256::digest(&bytes)));
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        desk.write(&path, &bytes).xiloop(&["verify", "out"]).exits(1).says(name);
+        desk.write(&path, &bytes[..middle]).xiloop(&["report", "out"]).exits(1);
+        std::fs::remove_file(desk.path(&path)).unwrap();
+        desk.xiloop(&["verify", "out"]).exits(1).says("missing");
+        bytes[middle] ^= 1;
+        desk.write(&path, bytes);
+    }
+    desk.write("out/notes.txt", "").xiloop(&["verify", "out"]).exits(1).says("extra: notes.txt");
+    desk.run(DEMO, "out", &[]).exits(2).says("already holds");
+}
+
+#[test]
+fn a_forged_verdict_is_found_though_the_seal_is_made_anew() {
+    let desk = Desk::new();
+    desk.run(&DEMO.replace("max: 30", "max: 3"), "out", &[]).exits(1);
+    let mut manifest: serde_json::Value = serde_json::from_str(&desk.read("out/manifest.json").replace("FAIL", "PASS")).unwrap();
+    manifest.as_object_mut().unwrap().shift_remove("seal");
+    manifest["seal"] = hex::encode(Sha256::digest(manifest.to_string())).into();
+    desk.write("out/manifest.json", manifest.to_string()).xiloop(&["verify", "out"]).exits(1).says("the tables give FAIL");
+}
+
+#[test]
+fn any_run_replays_bit_for_bit_and_is_judged_again_whether_or_not_its_trace_was_kept() {
+    let (desk, plan) = (Desk::new(), format!("{DEMO}{SWEEP}").replace("duration: 3}", "duration: 3, disturbance: {file: load.csv, column: Load}}"));
+    desk.write("load.csv", "t;load\n0;0\n2;0,01\n").run(&plan, "all", &["--telemetry", "all"]).exits(1);
+    desk.run(&plan, "few", &[]).exits(1);
+    let stricter = plan.replace("requirements:", "metrics: {effort: sum(command * command) * 1e-3}\nrequirements:\n  - {id: e, metric: effort, from: 1, max: 1}\n  - {id: c, never: measurement > 1.2}");
+    desk.run(&stricter, "direct", &[]).exits(1);
+    std::fs::remove_file(desk.path("load.csv")).unwrap();
+
+    assert_eq!(desk.number("few", "select count(*) from telemetry where run = 1000"), 0.0);
+    let stored = desk.xiloop(&["query", "all", "select * exclude (run) from telemetry where run = 1000", "--format", "csv"]).stdout;
+    assert!(stored == desk.xiloop(&["replay", "few", "--run", "1000"]).exits(0).stdout);
+    desk.xiloop(&["replay", "few", "--run", "1809"]).exits(2).says("no run 1809");
+    for (source, out) in [("all", "stored"), ("few", "replayed")] {
+        desk.xiloop(&["judge", "plan.yaml", "--evidence", source, "--out", out]).exits(1);
+        let sql = "select run, requirement, verdict, round(measured, 10) as measured, t from checks";
+        assert!(desk.rows(out, sql) == desk.rows("direct", sql));
+        desk.xiloop(&["verify", out]).exits(0);
+    }
+}
+
+#[test]
+fn a_run_that_can_be_neither_read_nor_replayed_is_inconclusive() {
+    let (desk, device) = (Desk::new(), format!("{{type: c, sources: [{}]}}", repository("firmware/pid.c").display()));
+    desk.run(DEMO, "out", &["--device", &device, "--telemetry", "none"]).exits(0);
+    desk.xiloop(&["judge", "plan.yaml", "--evidence", "out"]).exits(1).says("INCONCLUSIVE");
+    desk.xiloop(&["judge", "plan.yaml", "--evidence", "out", "--allow-code"]).exits(0);
+}
+
+#[test]
+fn a_plans_own_metric_is_sql_over_each_run() {
+    let desk = Desk::new();
+    let plan = "plant: first_order
+scenarios: [{name: s, setpoint: 2 * t, duration: 1, dt: 0.01}]
+metrics: {area: sum(setpoint) * 1e-2, latest: max(t)}
+requirements: [{id: r, metric: Area, to: 0.5, max: 0.25}]
+sweep: {grid: {device.kp: [1, 2, 3]}}";
+    desk.run(plan, "out", &["--telemetry", "none"]).exits(1);
+    // The sums of 0.02 k for k up to 100 and up to 50, times the tick.
+    assert_eq!(desk.column("out", "select round(area + latest, 9) from runs"), [2.01; 3]);
+    assert_eq!(desk.column("out", "select round(measured, 9) from checks"), [0.255; 3]);
+}
+
+#[test]
+fn shards_merge_into_the_unbroken_campaign_and_alone_never_pass() {
+    let (desk, plan) = (Desk::new(), format!("{DEMO}{SWEEP}").replace("max: 30", "max: 30, min_yield: 0.9"));
+    desk.run(&plan, "whole", &[]).exits(1);
+    for shard in ["1", "2", "3"] {
+        assert_eq!(desk.run(&plan, shard, &["--shard", &format!("{shard}/3"), "--json"]).exits(0).json()["verdict"], "PARTIAL");
+    }
+    desk.run(&plan, "foreign", &["--shard", "3/3", "--set", "device.ki=2"]).exits(0);
+    for (shards, says) in [(&["1", "3"][..], "missing: 2/3"), (&["1", "2", "2", "3"], "twice"), (&["1", "2", "foreign"], "another campaign"), (&["whole"], "not a shard")] {
+        desk.xiloop(&[&["merge", "--out", "merged"], shards].concat()).exits(2).says(says);
+    }
+    desk.xiloop(&["merge", "3", "1", "2", "--out", "merged"]).exits(1);
+    assert!(desk.tables("merged") == desk.tables("whole"));
+    assert_eq!(desk.manifest("merged")["requirements"], desk.manifest("whole")["requirements"]);
+    desk.xiloop(&["verify", "merged", "--rerun"]).exits(0);
+}
+
+#[test]
+fn there_may_be_more_shards_than_runs() {
+    let desk = Desk::new();
+    ["1", "2"].into_iter().for_each(|shard| _ = desk.run(DEMO, shard, &["--shard", &format!("{shard}/2")]).exits(0).says("PARTIAL"));
+    desk.xiloop(&["verify", "2"]).exits(0);
+    desk.xiloop(&["merge", "1", "2", "--out", "merged"]).exits(0);
+    assert_close(desk.number("merged", "select overshoot_pct from runs"), DEMO_OVERSHOOT, 2e-5);
+}
+
+#[test]
+fn a_diff_names_what_changed_and_exits_1_only_for_the_worse() {
+    let desk = Desk::new();
+    desk.run(DEMO, "good", &[]).exits(0);
+    desk.run(DEMO, "near", &["--set", "device.kp=2.1"]).exits(0);
+    desk.run(DEMO, "bad", &["--set", "device.kp=12"]).exits(1);
+    desk.run(&DEMO.replace("  - {id: over, metric: overshoot_pct, max: 30}\n", ""), "lax", &[]).exits(0);
+    desk.xiloop(&["diff", "good", "near"]).exits(0).says("device.params.kp: 2.0 -> 2.1");
+    desk.xiloop(&["diff", "good", "bad"]).exits(1).says("now FAIL in scenario `step`");
+    desk.xiloop(&["diff", "bad", "good"]).exits(0);
+    desk.xiloop(&["diff", "good", "lax"]).exits(1).says("no longer checked");
+}
+
+#[test]
+fn a_baseline_must_be_matched_and_one_that_cannot_be_compared_never_passes() {
+    let (desk, plan) = (Desk::new(), format!("{DEMO}  - {{id: same, matches: {{evidence: base}}, abs: 0.001}}"));
+    desk.run(DEMO, "base", &[]).exits(0);
+    desk.run(&plan, "same", &[]).exits(0);
+    desk.run(&plan, "changed", &["--set", "device.kp=2.1"]).exits(1).says("first differs");
+    desk.run(&plan.replace("duration: 3", "duration: 4"), "longer", &[]).exits(1).says("INCONCLUSIVE");
+    desk.run(&plan.replace("name: step", "name: other"), "renamed", &[]).exits(1).says("INCONCLUSIVE");
+    desk.write("base/report.md", "").run(&plan, "spoiled", &[]).exits(2).says("baseline");
+    desk.xiloop(&["verify", "same", "--rerun"]).exits(0);
+}

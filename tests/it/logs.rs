@@ -1,0 +1,80 @@
+//! Logs from a real bench, as people save them.
+
+use crate::support::{Desk, Outcome, assert_close};
+
+const PLAN: &str = "requirements:
+  - {id: settle, metric: settling_time_s, max: 2}
+  - {id: quick, when: setpoint > 0, then: measurement > 0.5, within: 0.4}";
+
+/// A lag of 0.5 s, sampled at uneven times.
+fn rows() -> impl Iterator<Item = [f64; 3]> {
+    (0..400).map(|k| f64::from(k * 10 + k % 3) / 1000.0).map(|t| [t, 1.0, 1.0 - (-t / 0.5).exp()])
+}
+
+fn csv(header: &str, separator: &str) -> String {
+    rows().fold(format!("{header}\n"), |text, row| text + &row.map(|value| value.to_string()).join(separator) + "\n")
+}
+
+fn judge(desk: &Desk, log: &str, out: &str) -> Outcome {
+    desk.write("plan.yaml", PLAN).write("log.csv", log).xiloop(&["judge", "plan.yaml", "--log", "log.csv", "--out", out])
+}
+
+#[test]
+fn a_log_gives_the_same_result_however_it_was_saved() {
+    let (desk, clean) = (Desk::new(), csv("t,setpoint,measurement", ","));
+    judge(&desk, &clean, "clean").exits(0);
+    // A lag reaches 2 % at tau ln 50, and interpolation errs by the step squared over tau. The row after tau ln 2 is at 0.352.
+    assert_close(desk.number("clean", "select measured from checks where requirement = 'settle'"), 0.5 * 50f64.ln(), 1e-4);
+    assert_close(desk.number("clean", "select measured from checks where requirement = 'quick'"), 0.352, 1e-12);
+    let in_ms = rows().fold("Time (ms),setpoint,measurement\n".to_owned(), |text, [t, r, y]| format!("{text}{},{r},{y}\n", (t * 1e3).round()));
+    for (i, saved) in [
+        csv("t;setpoint;measurement", ";").replace('.', ","),
+        csv("Time [s]\t Setpoint \tMEASUREMENT (rad)", "\t"),
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        format!("Bench 4, step test\nTime,12:30\n\n{}", clean.replace("\n1.", "\n,,\n\n1.")),
+        csv("t,setpoint,measurement,remark\ns,rad,rad,", ","),
+        csv("\"t\",\"setpoint\",\"measurement\"", ",").replace('\n', ",\n"),
+        in_ms,
+    ]
+    .iter()
+    .enumerate()
+    {
+        judge(&desk, saved, &i.to_string()).exits(0);
+        assert_eq!(desk.rows(&i.to_string(), "select * from checks"), desk.rows("clean", "select * from checks"), "{i}");
+    }
+    let telemetry = format!("clean/telemetry/{}", desk.list("clean/telemetry")[0]);
+    desk.xiloop(&["judge", "plan.yaml", "--log", &telemetry, "--out", "parquet"]).exits(0);
+    assert_eq!(desk.rows("parquet", "select * from checks"), desk.rows("clean", "select * from checks"));
+    desk.xiloop(&["verify", "clean", "--rerun"]).exits(0);
+}
+
+#[test]
+fn what_is_missing_or_ambiguous_is_refused_with_its_line() {
+    for (log, says) in [
+        ("t,setpoint,measurement\n0,1,0\n\n1,1,\n2,1,1\n", "line 4: `measurement` has a gap"),
+        ("t,setpoint,measurement\r\n0,1,0\r\n1,1,NaN\r\n", "line 3: `measurement` has `NaN`"),
+        ("t,setpoint,measurement\n0,1,0\n2,1,1\n1,1,1\n", "line 4: time runs backwards"),
+        ("t,setpoint,measurement\n0,1,0\n0,5,1,0,9\n", "line 3 has more cells"),
+        ("t\tsetpoint\tmeasurement\n0\t1\t0\n1\t1\t1,250\n", "line 3: `1,250` could be"),
+        ("t;setpoint;measurement\n0;1;0,5\n1;1;1.250\n", "line 3: `1.250` could be"),
+        ("t,setpoint,measurement,Measurement\n0,1,0,0\n1,1,1,1\n", "two columns"),
+        ("sample,setpoint,measurement\n0,1,0\n1,1,1\n", "no column is the time"),
+        ("0,1,0\n1,1,1\n", "no header"),
+        ("t,setpoint,speed\n0,1,0\n1,1,1\n", "no signal `measurement`"),
+    ] {
+        judge(&Desk::new(), log, "out").exits(2).says(says);
+    }
+}
+
+#[test]
+fn a_log_takes_what_it_lacks_from_its_scenario() {
+    let desk = Desk::new();
+    let log = rows().fold("t,Speed\n".to_owned(), |text, [t, _, y]| format!("{text}{t},{y}\n"));
+    let plan = "plant: {type: state_space, outputs: [speed], params: {A: -2, B: 2, C: 1}}
+scenarios: [{name: one, setpoint: 1, duration: 4}, {name: two, setpoint: 2, duration: 4}]
+requirements: [{id: r, metric: steady_state_error, max: 0.01}, {id: late, always: speed < 3, to: 9, scenarios: [two]}]";
+    let arguments = ["judge", "plan.yaml", "--log", "log.csv", "--scenario"];
+    desk.write("plan.yaml", plan).write("log.csv", log).xiloop(&arguments[..4]).exits(2).says("--scenario");
+    desk.xiloop(&[&arguments[..], &["one"]].concat()).exits(0);
+    desk.xiloop(&[&arguments[..], &["two"]].concat()).exits(1).says("FAIL").says("outlasts");
+}

@@ -1,0 +1,16 @@
+//! The program as users meet it: small plans through the command line and the REST API.
+#![cfg(unix)]
+
+mod board;
+mod cases;
+mod command_line;
+mod evidence;
+mod faults;
+mod ladder;
+mod links;
+mod logs;
+mod plans;
+mod properties;
+mod reports;
+mod rest;
+mod support;
