@@ -19,8 +19,14 @@ export interface Doubt {
   why: string;
 }
 
+interface Props {
+  evidence: Evidence;
+  doubt?: Doubt; /** Follows the campaign's time. */
+  caveat?: string;
+}
+
 /** A campaign's verdict, unless there is a doubt, which then takes its place. */
-export function Stamp({ evidence: { id, manifest, campaign }, doubt }: { evidence: Evidence; doubt?: Doubt }) {
+export function Stamp({ evidence: { id, manifest, campaign }, doubt, caveat }: Props) {
   const save = (file: string) =>
     attempt(saveFile(`${fileName(campaign.outline.name)}-${file}`, api.report(id, file as ReportFile)));
   const met = manifest?.requirements.filter(({ verdict }) => verdict === "PASS").length ?? 0;
@@ -29,6 +35,7 @@ export function Stamp({ evidence: { id, manifest, campaign }, doubt }: { evidenc
     counted(manifest?.runs.total ?? campaign.outline.runs, "run"),
     manifest?.rung,
     moment(campaign.started),
+    caveat,
     unchecked,
   ];
   const scope = campaign.outline.designs > 1 ? " by every design" : "";

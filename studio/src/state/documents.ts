@@ -42,6 +42,8 @@ export function open(next: Work) {
 
 export async function refreshFiles() {
   set({ files: await api.files() });
+  // Under Python the catalog lists the classes in those files.
+  if (get().catalog.python) set({ catalog: await api.catalog() });
 }
 
 export async function openPath(path: string) {
