@@ -1,0 +1,114 @@
+//! A folder of evidence, opened for reading.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use serde_json::json;
+use xiloop::evidence::{Evidence, STATUSES, StoredRuns};
+use xiloop::report::{self, Report, Template};
+use xiloop::{Result, campaign, cli};
+
+use crate::error::raised;
+use crate::host::{Host, interruptibly};
+
+#[pyclass(frozen, module = "xiloop._xiloop")]
+pub struct Folder(pub Evidence);
+
+type Named<T> = Vec<(String, T)>;
+
+/// A run's status, its swept values and metrics, and what each of its checks measured.
+type Outcome = (&'static str, Named<f64>, Named<f64>);
+
+fn template(html: bool) -> Template {
+    if html { Template::html() } else { Template::markdown() }
+}
+
+impl Folder {
+    fn read<T: Send>(&self, py: Python, work: impl FnOnce(&Evidence) -> Result<T> + Send) -> PyResult<T> {
+        py.detach(|| work(&self.0)).map_err(raised)
+    }
+}
+
+#[pymethods]
+impl Folder {
+    /// Opens a folder. One that is sealed must be as it was then.
+    #[new]
+    fn new(py: Python, path: PathBuf) -> PyResult<Self> {
+        let open = || {
+            let evidence = Evidence::open(&path)?;
+            evidence.manifest.iter().try_for_each(|_| evidence.require_intact(|_| true).map(drop))?;
+            Ok::<_, xiloop::Error>(Self(evidence))
+        };
+        py.detach(open).map_err(raised)
+    }
+
+    #[getter]
+    fn path(&self) -> &PathBuf {
+        &self.0.path
+    }
+
+    #[getter]
+    fn verdict(&self) -> Option<&'static str> {
+        self.0.manifest.as_ref().map(|manifest| manifest.summary.verdict.name())
+    }
+
+    fn campaign(&self) -> String {
+        json!(self.0.campaign).to_string()
+    }
+
+    fn manifest(&self, py: Python) -> PyResult<String> {
+        self.read(py, |evidence| Ok(json!(evidence.sealed()?).to_string()))
+    }
+
+    /// Each requirement in the words of the reports, as JSON.
+    fn rows(&self, py: Python) -> PyResult<String> {
+        self.read(py, |evidence| {
+            Ok(json!(report::requirement_rows(evidence.outline(), &evidence.sealed()?.summary)).to_string())
+        })
+    }
+
+    fn summary(&self, py: Python) -> PyResult<String> {
+        self.read(py, cli::summary)
+    }
+
+    fn render(&self, py: Python, html: bool) -> PyResult<String> {
+        self.read(py, |evidence| Report::new(evidence)?.render(&template(html), None))
+    }
+
+    fn write(&self, py: Python, html: bool, path: PathBuf) -> PyResult<()> {
+        self.read(py, |evidence| Report::new(evidence)?.write(&template(html), &path))
+    }
+
+    fn junit(&self, py: Python) -> PyResult<String> {
+        self.read(py, report::junit)
+    }
+
+    fn files(&self, py: Python, table: &str) -> PyResult<Vec<PathBuf>> {
+        self.read(py, |evidence| evidence.files(table))
+    }
+
+    fn verify(&self, py: Python) -> PyResult<Vec<String>> {
+        self.read(py, |evidence| Ok(Evidence::open(&evidence.path)?.verify()?.findings))
+    }
+
+    fn outcome(&self, py: Python, run: u64) -> PyResult<Outcome> {
+        self.read(py, |evidence| {
+            let (outline, outcome) = (evidence.outline(), evidence.outcome(run)?);
+            let values = outline.value_columns().zip(&outcome.values).map(|(name, values)| (name.into(), values[0]));
+            let ids = outcome.checks.requirement.iter().map(|&place| outline.requirements[place as usize].id.clone());
+            Ok((STATUSES[outcome.status[0] as usize], values.collect(), ids.zip(outcome.checks.measured).collect()))
+        })
+    }
+
+    /// A run's `t` and signals, as they were kept or else simulated again.
+    fn trace(&self, py: Python, host: &Host, run: u64, allow_code: bool) -> PyResult<Named<Vec<f64>>> {
+        let (settings, outline) = (host.settings(), self.0.outline());
+        interruptibly(py, Some(host), &settings, || {
+            let stored = StoredRuns::new(&self.0, false)?.get(run)?;
+            let found = stored.map_or_else(|| campaign::replay(&self.0, run, &settings, allow_code), Ok)?;
+            let signals =
+                outline.signals.iter().filter_map(|name| Some((name.clone(), found.signal(outline, name)?.to_vec())));
+            Ok([("t".into(), found.times.clone())].into_iter().chain(signals).collect())
+        })
+    }
+}
