@@ -53,8 +53,8 @@ impl Times {
     fn hand_on(&mut self, run: u64, scenario: &Scenario, trace: &Trace, sink: Sink) -> Result<()> {
         if self.first != trace.first || self.values.len() != trace.rows() {
             self.first = trace.first;
-            self.values.clear();
-            self.values.extend((0..trace.rows() as u64).map(|row| scenario.timeline.time(trace.first + row)));
+            self.values.resize(trace.rows(), 0.0);
+            scenario.timeline.fill(trace.first, &mut self.values);
         }
         if trace.rows() == 0 { Ok(()) } else { sink(&Rows { run, scenario, times: &self.values, trace }) }
     }

@@ -174,6 +174,19 @@ impl Plan {
         plan.filter(|_| reader.mistakes() == 0).ok_or_else(|| reader.refusal(root.as_ref()))
     }
 
+    /// Checks a document that a program has built, for a quick look. Parsing it as text would take as long as a run.
+    pub fn of_document(
+        name: &str,
+        document: &serde_json::Value,
+        classes: Option<std::sync::Arc<dyn Classes>>,
+    ) -> Result<Self, Refusal> {
+        let options = Options { glance: Some(Glance::All), classes, ..Options::default() };
+        let reader = reader::Reader::new(&options);
+        reader.add(Source { name: name.into(), text: String::new(), folder: ".".into() });
+        let plan = reader.plan(&tree::Node::of(document), name);
+        plan.filter(|_| reader.mistakes() == 0).ok_or_else(|| reader.refusal(None))
+    }
+
     pub fn load(path: &Path, options: &Options) -> Result<Self, Refusal> {
         Self::read(Source::load(path)?, options)
     }

@@ -28,8 +28,12 @@ impl<'a> Reader<'a> {
     pub fn parse(&self, source: Source) -> Option<Node> {
         let index = self.sources.borrow().len();
         let parsed = tree::parse(&source.text, index, &|at, message| self.refuse(at, message));
-        self.sources.borrow_mut().push(source);
+        self.add(source);
         parsed.map_err(|(at, message)| self.refuse(at, message)).ok()
+    }
+
+    pub fn add(&self, source: Source) {
+        self.sources.borrow_mut().push(source);
     }
 
     /// The plan's folder.

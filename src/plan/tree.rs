@@ -33,6 +33,21 @@ impl Node {
         Self { at, value: Value::Text { text: text.into(), quoted: false } }
     }
 
+    /// A document that was never text, and so has no positions.
+    pub fn of(document: &serde_json::Value) -> Self {
+        let at = Position::default();
+        let value = match document {
+            serde_json::Value::Null => Value::Null,
+            serde_json::Value::String(text) => Value::Text { text: text.as_str().into(), quoted: true },
+            serde_json::Value::Array(items) => Value::List(items.iter().map(Self::of).collect()),
+            serde_json::Value::Object(entries) => {
+                Value::Map(entries.iter().map(|(key, value)| (Self::text_at(key, at), Self::of(value))).collect())
+            }
+            plain => return Self::text_at(&plain.to_string(), at),
+        };
+        Self { at, value }
+    }
+
     pub fn text(&self) -> Option<&str> {
         if let Value::Text { text, .. } = &self.value { Some(text) } else { None }
     }

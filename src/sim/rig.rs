@@ -26,7 +26,8 @@ pub struct Rig<'a> {
 impl<'a> Rig<'a> {
     pub fn new(shape: Shape, signals: Vec<Column>, timeline: Timeline, stepper: Box<dyn Stepper + 'a>) -> Self {
         let cached = if timeline.rows() <= CACHED_ROWS { timeline.rows() } else { 0 };
-        let times = (0..cached).map(|k| timeline.time(k)).collect();
+        let mut times = vec![0.0; cached as usize];
+        timeline.fill(0, &mut times);
         Self { shape, signals, timeline, host: None, stepper, times }
     }
 
@@ -49,7 +50,7 @@ impl<'a> Rig<'a> {
         while first < rows && flow.is_continue() && !batch.ended_before(first) {
             let count = (rows - first).min(self.shape.rows as u64) as usize;
             let times = if self.times.is_empty() {
-                computed.iter_mut().zip(first..).take(count).for_each(|(t, k)| *t = self.timeline.time(k));
+                self.timeline.fill(first, &mut computed[..count]);
                 &computed[..count]
             } else {
                 &self.times[first as usize..][..count]

@@ -98,6 +98,20 @@ impl Timeline {
         }
     }
 
+    /// Fills a slice with the times of the rows from `first` on, each as [`Self::time`] gives it.
+    pub fn fill(&self, first: u64, times: &mut [f64]) {
+        if let Self::Ticks { digits, exponent, .. } = *self
+            && let Some(power) = POWERS_OF_TEN.get(-exponent as usize)
+            && let Ok(count) = i32::try_from(times.len())
+            && (u128::from(first) + times.len() as u128) * u128::from(digits) < 1 << 53
+        {
+            // All is exact but the division, and a count of 32 bits lets the loop be vectorised.
+            let (first, digits) = (first as f64, digits as f64);
+            return times.iter_mut().zip(0..count).for_each(|(t, k)| *t = (first + f64::from(k)) * digits / power);
+        }
+        times.iter_mut().zip(first..).for_each(|(t, k)| *t = self.time(k));
+    }
+
     /// Seconds from row `from` to row `to`.
     pub fn between(&self, from: u64, to: u64) -> f64 {
         match self {
