@@ -136,7 +136,7 @@ def single_runs():
     for name, job in jobs.items():
         # The peers' times are on the grid of ticks.
         assert all(abs(value - expected[metric]) <= DT for metric, value in job().items()), name
-    seconds = medians(jobs.values(), rounds=101, repeats=5)
+    seconds = medians(jobs.values(), rounds=41, repeats=25)
     show("One step of 3000 ticks, with metrics", "us", "M ticks/s", "x objects", "x inlined")
     for name, taken in zip(jobs, seconds):
         show(name, taken * 1e6, TICKS / taken / 1e6, seconds[0] / taken, seconds[1] / taken)

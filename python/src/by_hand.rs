@@ -1,27 +1,18 @@
 //! The built-in controller, plants and links, stepped one call at a time.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use serde_json::json;
 use xiloop::device::{Controller, Fault, LinkDevice, Links, ScalarPid};
-use xiloop::plan::{Device, Glance, Options, Plan, Source};
+use xiloop::plan::Device;
 use xiloop::plant::ScalarPlant;
 use xiloop::sim::Row;
 
-use crate::error::{DeviceError, raised};
+use crate::document;
+use crate::error::DeviceError;
 use crate::host::lock;
-
-/// Reads a plan of one run, so that what Python gives is checked as any plan's values are.
-pub fn one_run(name: &str, text: &str, options: Options) -> PyResult<Plan> {
-    let source = Source { name: name.into(), text: text.into(), folder: Path::new(".").into() };
-    Plan::read(source, &Options { glance: Some(Glance::Nominal), ..options }).map_err(|mut refusal| {
-        // The text is ours, and a place in it would tell the caller nothing.
-        refusal.0.iter_mut().for_each(|mistake| mistake.line = 0);
-        raised(refusal)
-    })
-}
 
 fn positive(dt: f64) -> PyResult<f64> {
     let refuse = || PyValueError::new_err(format!("`dt` must be a positive number of seconds, not {dt}"));
@@ -59,10 +50,12 @@ pub struct LinearPlant(Mutex<Whole<ScalarPlant>>);
 impl LinearPlant {
     /// The plant that a spec describes, at rest or in the state of `earlier`.
     #[new]
-    fn new(name: &str, spec: &str, dt: f64, earlier: Option<&Self>) -> PyResult<Self> {
+    fn new(name: &str, spec: &Bound<PyAny>, dt: f64, earlier: Option<&Self>) -> PyResult<Self> {
         let dt = positive(dt)?;
-        let text = format!("{{plant: {spec}, scenarios: [{{name: step, setpoint: 1, duration: {dt:e}, dt: {dt:e}}}]}}");
-        let (plan, earlier) = (one_run(name, &text, Options::default())?, earlier.map(|earlier| lock(&earlier.0)));
+        let step = json!({"name": "step", "setpoint": 1, "duration": dt, "dt": dt});
+        let plan =
+            document::check(name, &json!({"plant": document::of(spec)?, "device": "pid", "scenarios": [step]}), None)?;
+        let earlier = earlier.map(|earlier| lock(&earlier.0));
         let plant = ScalarPlant::new(&plan.plant, dt, earlier.as_ref().map(|earlier| &earlier.0))
             .ok_or_else(|| PyValueError::new_err("only a linear plant with one input and one output can be stepped"))?;
         Ok(Self(Mutex::new(Whole(plant))))
@@ -110,10 +103,10 @@ impl Link {
 impl Link {
     /// The link that a spec describes. Nothing is opened until `begin`.
     #[new]
-    fn new(name: &str, spec: &str) -> PyResult<Self> {
-        let text =
-            format!("{{plant: actuator, device: {spec}, scenarios: [{{name: step, setpoint: 1, duration: 1}}]}}");
-        let device = one_run(name, &text, Options::default())?.devices.remove(0);
+    fn new(name: &str, spec: &Bound<PyAny>) -> PyResult<Self> {
+        let step = json!({"name": "step", "setpoint": 1, "duration": 1});
+        let plan = json!({"plant": "actuator", "device": document::of(spec)?, "scenarios": [step]});
+        let device = document::check(name, &plan, None)?.devices.remove(0);
         let link = device.link().ok_or_else(|| PyValueError::new_err("this device is not on a link"))?;
         let links = Arc::new(Links::new(Arc::default()));
         let open = LinkDevice::new(links, link.clone(), link.addresses[0].clone(), Default::default());

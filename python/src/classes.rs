@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyFloat;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyFloat, PyType};
 use pyo3::{ffi, intern};
 use xiloop::plan::{Class, Classes, Instance, Role};
 
@@ -26,8 +27,9 @@ struct Object {
     shared: Arc<Shared>,
     found: Py<PyAny>,
     object: Py<PyAny>,
-    /// The bound method, and the tick as Python last saw it.
-    step: Py<PyAny>,
+    /// The method. An ordinary one is held as its function and its `self`, which saves copying the arguments.
+    step: (Py<PyAny>, Option<Py<PyAny>>),
+    /// The tick as Python last saw it.
     dt: (f64, Py<PyFloat>),
 }
 
@@ -84,6 +86,15 @@ fn explain(py: Python, shared: &Shared, found: &Py<PyAny>, error: PyErr) -> Stri
     text
 }
 
+fn unbound(method: Bound<PyAny>) -> PyResult<(Py<PyAny>, Option<Py<PyAny>>)> {
+    static METHOD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let py = method.py();
+    if !method.is_exact_instance(METHOD.import(py, "types", "MethodType")?) {
+        return Ok((method.unbind(), None));
+    }
+    Ok((method.getattr(intern!(py, "__func__"))?.unbind(), Some(method.getattr(intern!(py, "__self__"))?.unbind())))
+}
+
 impl Class for Found {
     fn params(&self) -> Vec<(String, f64)> {
         self.params.clone()
@@ -101,7 +112,7 @@ impl Class for Found {
                 Ok(Box::new(Object {
                     shared: self.shared.clone(),
                     found: self.found.clone_ref(py),
-                    step: object.getattr(py, intern!(py, "step"))?,
+                    step: unbound(object.bind(py).getattr(intern!(py, "step"))?)?,
                     dt: (0.0, PyFloat::new(py, 0.0).unbind()),
                     object,
                 }))
@@ -171,8 +182,11 @@ impl Instance for Object {
             // SAFETY: this thread is attached, the arguments are alive and end with a null, and the call returns a
             // new reference or a null. It is the one call in the stable ABI of 3.9 that makes no tuple.
             let output = unsafe {
-                let output =
-                    ffi::PyObject_CallFunctionObjArgs(this.step.as_ptr(), input.as_ptr(), this.dt.1.as_ptr(), end);
+                let (function, input, dt) = (this.step.0.as_ptr(), input.as_ptr(), this.dt.1.as_ptr());
+                let output = match &this.step.1 {
+                    Some(owner) => ffi::PyObject_CallFunctionObjArgs(function, owner.as_ptr(), input, dt, end),
+                    None => ffi::PyObject_CallFunctionObjArgs(function, input, dt, end),
+                };
                 Bound::from_owned_ptr_or_err(py, output)?
             };
             number(&output, "step")

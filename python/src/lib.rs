@@ -4,6 +4,7 @@ mod by_hand;
 mod campaign;
 mod classes;
 mod cluster;
+mod document;
 mod error;
 mod evidence;
 mod host;

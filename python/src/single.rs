@@ -11,7 +11,7 @@ use xiloop::campaign::{self, Event, Preview, Rows};
 use xiloop::evidence::STATUSES;
 use xiloop::{Error, judge, report, table};
 
-use crate::by_hand::one_run;
+use crate::document;
 use crate::error::{BenchError, DeviceError, raised};
 use crate::host::{Host, interruptibly, lock, plain_settings};
 
@@ -54,7 +54,7 @@ fn announce(py: Python, on_row: &Py<PyAny>, rows: &Rows) -> PyResult<bool> {
 #[pyfunction]
 pub fn simulate(
     py: Python,
-    text: &str,
+    plan: &Bound<PyAny>,
     realtime: bool,
     host: Option<&Host>,
     on_row: Option<Py<PyAny>>,
@@ -72,7 +72,7 @@ pub fn simulate(
             }
         });
     }
-    let plan = one_run("LoopEngine", text, settings.reading())?;
+    let plan = document::check("LoopEngine", &document::of(plan)?, settings.classes.clone())?;
     let work = || campaign::preview(&plan, &[0], &settings);
     // Python's code sees Ctrl-C by itself, and may need the caller's thread. With none, only waits take long.
     let preview = match host.is_none() && (realtime || plan.has_links()) {

@@ -7,7 +7,9 @@ import pickle
 import threading
 import traceback
 from dataclasses import dataclass
+from decimal import Decimal
 
+import numpy
 import pytest
 
 import xiloop
@@ -150,6 +152,20 @@ def test_on_tick_sees_each_row_and_can_retune_and_stop():
     assert result.command[2] > 0.9 and result.command[3:] == [0, 0]
     engine = LoopEngine(PIDDevice(), ActuatorPlant())
     assert engine.run(1, 1, on_tick=lambda _: None) == engine.run(1, 1) == engine.run(1, 1, on_tick=lambda _: False)
+
+
+def test_numpy_values_are_numbers():
+    plant = xiloop.TransferFunctionPlant(num=numpy.int64(2), den=numpy.array([0.5, 1]))
+    result = LoopEngine(PIDDevice(PID(kp=numpy.float32(2))), plant).run(numpy.float64(1), 1)
+    assert result.measurement == pytest.approx(LoopEngine(PIDDevice(), FirstOrderPlant()).run(1, 1).measurement)
+    plant.step(1, 0.25)
+    assert plant.step(1, 0.25) == pytest.approx(2 - 2 * math.exp(-1))
+
+
+@pytest.mark.parametrize("dt", ["0.001", "0.3", "0.0123456789012", "20"])
+def test_times_are_those_of_the_decimal_tick(dt):
+    t = LoopEngine(PIDDevice(PID(0, 0, 0)), FirstOrderPlant()).run(1, 100_000 * float(dt), float(dt)).t
+    assert t == [float(k * Decimal(dt)) for k in range(100_001)]
 
 
 def test_real_time_changes_no_value():

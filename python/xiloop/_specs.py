@@ -12,7 +12,8 @@ T = TypeVar("T", bound=type)
 _STEPPING = ("reset", "step", "output", "set_setpoint", "update")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """A value of another library as one that a plan can hold."""
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, os.PathLike):
@@ -24,10 +25,10 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a plan holds numbers, text, lists and dicts, not {type(value).__name__}")
 
 
-as_text: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
+as_text: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False, default=plain).encode
 
 # One key to a line, so that a message can quote the line at fault.
-as_lines: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False, default=_plain, indent=1).encode
+as_lines: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False, default=plain, indent=1).encode
 
 
 def built_in(cls: T) -> T:

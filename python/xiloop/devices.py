@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
-from ._specs import Spec, as_text, built_in, is_native
+from ._specs import Spec, built_in, is_native
 from ._xiloop import Link, pid_update
 
 L = TypeVar("L", bound="_Linked")
@@ -102,7 +102,7 @@ class _Linked(Device):
     """Firmware that speaks the line protocol. The link is opened when it is first needed."""
 
     _link: Link | None = None
-    _opened_as = ""
+    _opened_as: Spec | None = None
 
     def __init__(self, params: Mapping[str, float] | None, timeout: float, boot_timeout: float) -> None:
         self.params = dict(params or {})
@@ -113,7 +113,8 @@ class _Linked(Device):
     def _address(self) -> Spec: ...
 
     def _whole_spec(self) -> Spec:
-        return {**self._address(), "params": self.params, "timeout": self.timeout, "boot_timeout": self.boot_timeout}
+        times = {"timeout": self.timeout, "boot_timeout": self.boot_timeout}
+        return {**self._address(), "params": dict(self.params), **times}
 
     def _spec(self) -> Spec | None:
         if not is_native(self):
@@ -123,7 +124,7 @@ class _Linked(Device):
         return self._whole_spec()
 
     def _begin(self) -> Link:
-        link, spec = self._link, as_text(self._whole_spec())
+        link, spec = self._link, self._whole_spec()
         if link is not None and link.is_well() and spec == self._opened_as:
             link.end()
         else:

@@ -9,7 +9,6 @@ from typing import Any, Callable
 from . import _notebook, _xiloop
 from ._classes import Loader, stand_in
 from ._plans import AnyPath, require
-from ._specs import as_text
 from .devices import Device, PIDDevice
 from .plants import Plant
 
@@ -131,7 +130,7 @@ class LoopEngine:
             "scenarios": [scenario],
         }
         result = LoopResult(setpoint=setpoint, dt=dt)
-        trace = _xiloop.simulate(as_text(plan), bool(realtime), host, on_tick and _recorder(result, on_tick))
+        trace = _xiloop.simulate(plan, bool(realtime), host, on_tick and _recorder(result, on_tick))
         result.status, result._trace = trace.status, trace
         return result
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ._specs import Spec, as_text, built_in, is_native
+from ._specs import Spec, built_in, is_native
 from ._xiloop import LinearPlant
 
 
@@ -71,7 +71,7 @@ class _Linear(Plant):
         if plant is None or (params, dt) != self._made_for:
             if plant is not None and (params["delay"] or self._made_for[0]["delay"]):
                 raise ValueError("a plant with a `delay` cannot change its parameters or `dt` before reset()")
-            spec = as_text({"type": self._TYPE, "params": params})
+            spec = {"type": self._TYPE, "params": params}
             plant = self._plant = LinearPlant(type(self).__name__, spec, dt, plant)
             self._made_for = (copy.deepcopy(params), dt)
         return plant.step(command)
