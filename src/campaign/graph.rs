@@ -151,7 +151,8 @@ mod tests {
         jobs.push(graph.add(&[], &[], |_| Ok(_ = meeting.wait())));
         graph.add(&jobs, &[], |_| Ok(log.lock().unwrap().push(99)));
         graph.run(1, false, |_| false).unwrap();
-        assert_eq!((log.lock().unwrap().len(), log.lock().unwrap().pop()), (21, Some(99)));
+        let log = log.lock().unwrap();
+        assert_eq!((log.len(), log.last()), (21, Some(&99)));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, syntax::SyntaxConfig};
 
 use super::figures::Gallery;
-use super::{Row, figure, requirement_rows, scenario_rows, size_of_campaign, yield_in_words};
+use super::{Row, count, figure, requirement_rows, scenario_rows, size_of_campaign, yield_in_words};
 use crate::evidence::{Evidence, Folder, Manifest, REPORT};
 use crate::judge::Verdict;
 use crate::{Error, Result};
@@ -126,6 +126,7 @@ impl<'a> Report<'a> {
             name => outline.name.as_str(),
             verdict => summary.verdict.name(),
             size => size_of_campaign(outline),
+            passed => format!("{} of {}", count(summary.runs.passed, ""), count(summary.runs.total, "run")),
             requirements => Value::from(Serde(&self.requirements)),
             results => Value::from(Serde(&results)),
             results_omitted => results_omitted,

@@ -12,7 +12,7 @@ use super::guard::{Body, Failure, Reply};
 use super::project::PlanRequest;
 use super::{State, lock};
 use crate::device::{self, Port, VirtualBoard};
-use crate::evidence::Outline;
+use crate::evidence::{Inputs, Outline};
 use crate::examples::{self, Example};
 use crate::plan::{self, Diagnostic, LinearModel, Metric, Quantity, Source};
 
@@ -282,6 +282,8 @@ pub struct Checked {
     resolved: Option<Value>,
     /// Rows in all runs together.
     rows: u64,
+    /// The hash that a campaign of this plan and its files would have now.
+    hash: Option<String>,
 }
 
 #[utoipa::path(post, path = "/api/plan/check", request_body = PlanRequest, responses((status = 200, body = Checked)))]
@@ -298,6 +300,7 @@ pub async fn check(app: State, Body(request): Body<PlanRequest>) -> Reply {
                         outline: Some(Outline::of(&plan)),
                         resolved,
                         rows: plan.rows(),
+                        hash: Inputs::of(&plan).ok().map(|inputs| inputs.hash()),
                     }
                 }
             })

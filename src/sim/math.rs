@@ -137,7 +137,7 @@ mod tests {
                 [sin(x)[0], cos(x)[0], exp(x)[0], tanh(x)[0], log(x)[0]]
             });
             for (got, wanted) in ours.into_iter().zip([x.sin(), x.cos(), x.exp(), x.tanh(), x.ln()]) {
-                let close = (got - wanted).abs() <= 4.0 * f64::EPSILON * wanted.abs();
+                let close = (got - wanted).abs() <= 4.0 * f64::EPSILON * wanted.abs().max(f64::MIN_POSITIVE);
                 assert!(close || got == wanted || got.is_nan() && wanted.is_nan(), "at {x}: {got}, not {wanted}");
             }
         }

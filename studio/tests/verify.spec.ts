@@ -1,3 +1,4 @@
+import { appendFile } from "node:fs/promises";
 import { expect, test } from "./studio";
 
 test("the actuator passes, and with kp 12 and kd 0 fails REQ-2", async ({ studio, page }) => {
@@ -34,6 +35,17 @@ test("a result that arrives for an earlier plan is no PASS", async ({ studio, pa
   await expect(studio.passes()).toHaveCount(0);
   await studio.button("Undo").click();
   await expect(studio.stamp()).toHaveText("PASS");
+});
+
+test("a PASS is out of date once its C has been edited", async ({ studio, page, server }) => {
+  await studio.show("Verify");
+  await studio.open("firmware_pid");
+  await studio.button("Run campaign").click();
+  await expect(studio.stamp()).toHaveText("PASS");
+  const { sources } = (await (await page.request.get("/api/files")).json()) as { sources: string[] };
+  await appendFile(`${server.folder}/${sources.find((path) => path.endsWith("pid.c"))}`, "/* edited */");
+  await page.evaluate(() => dispatchEvent(new Event("focus")));
+  await expect(studio.stamp()).toHaveText("out of date");
 });
 
 test("a stopped campaign has no verdict", async ({ studio, page }) => {

@@ -58,7 +58,12 @@ impl FakeBoard {
         grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
         let path = ptsname(&master, Vec::new()).unwrap().into_string().unwrap();
         // While this end is open too, the master waits for a host and does not see a hang-up.
-        let held = rustix::fs::open(&path, rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY | rustix::fs::OFlags::CLOEXEC, rustix::fs::Mode::empty()).unwrap();
+        let held = rustix::fs::open(
+            &path,
+            rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY | rustix::fs::OFlags::CLOEXEC,
+            rustix::fs::Mode::empty(),
+        )
+        .unwrap();
         let mut raw = tcgetattr(&held).unwrap();
         raw.make_raw();
         tcsetattr(&held, OptionalActions::Now, &raw).unwrap();
@@ -78,11 +83,16 @@ impl FakeBoard {
             "telnet" => b"\xff\xfb\x01\xff\xfb\x03",
             _ => b"",
         };
-        let number = |word: &str| if fault == "no_exponents" { word.split(['e', 'E']).next().unwrap() } else { word }.parse::<f64>().unwrap();
+        let number = |word: &str| {
+            if fault == "no_exponents" { word.split(['e', 'E']).next().unwrap() } else { word }.parse::<f64>().unwrap()
+        };
         for line in BufReader::new(input).lines() {
             let line = line?;
             (self.spy)(&line);
-            if fault == "mute" || fault == "slow_boot" && first_heard.get_or_insert_with(Instant::now).elapsed() < Duration::from_millis(1500) {
+            if fault == "mute"
+                || fault == "slow_boot"
+                    && first_heard.get_or_insert_with(Instant::now).elapsed() < Duration::from_millis(1500)
+            {
                 continue;
             }
             let mut reply = b"OK\r\n".to_vec();
@@ -92,9 +102,12 @@ impl FakeBoard {
                 ["P", name, value] if gains.contains_key(name) => *gains.get_mut(name).unwrap() = number(value),
                 ["T", measurement, dt] => {
                     let (error, dt) = (setpoint - number(measurement), number(dt));
-                    let wanted = gains["kp"] * error + gains["ki"] * (integral + error * dt) + gains["kd"] * (error - before) / dt;
+                    let wanted = gains["kp"] * error
+                        + gains["ki"] * (integral + error * dt)
+                        + gains["kd"] * (error - before) / dt;
                     let command = wanted.clamp(-gains["out_max"], gains["out_max"]);
-                    (integral, before, ticks) = (integral + error * dt * f64::from(command == wanted), error, ticks + 1);
+                    (integral, before, ticks) =
+                        (integral + error * dt * f64::from(command == wanted), error, ticks + 1);
                     reply = format!("{command:.8e}\r\n").into_bytes();
                     reply = match if ticks == FAULT_TICK { fault } else { "" } {
                         "nan" => b"nan\n".to_vec(),

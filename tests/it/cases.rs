@@ -17,7 +17,8 @@ use crate::board::FakeBoard;
 use crate::support::{Desk, repository};
 
 pub fn files(folder: &str) -> Vec<PathBuf> {
-    let files: Vec<_> = fs::read_dir(repository("tests/cases").join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let files: Vec<_> =
+        fs::read_dir(repository("tests/cases").join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(files.len() >= 10);
     files
 }
@@ -25,19 +26,28 @@ pub fn files(folder: &str) -> Vec<PathBuf> {
 fn check(folder: &str, connect: fn(FakeBoard) -> String) {
     for file in files(folder) {
         let (text, desk, name) = (fs::read_to_string(&file).unwrap(), Desk::new(), file.display());
-        let notes = |kind: &str| text.lines().filter_map(|line| line.strip_prefix(&format!("# {kind}: "))).collect::<Vec<_>>();
+        let notes =
+            |kind: &str| text.lines().filter_map(|line| line.strip_prefix(&format!("# {kind}: "))).collect::<Vec<_>>();
         let device = notes("board").first().map(|fault| connect(FakeBoard::new(fault)));
-        let outcome = desk.run(&text, "out", &device.iter().flat_map(|device| ["--device", device]).collect::<Vec<_>>());
+        let outcome =
+            desk.run(&text, "out", &device.iter().flat_map(|device| ["--device", device]).collect::<Vec<_>>());
         assert_eq!(outcome.status.to_string(), notes("exit")[0], "{name}: {outcome:?}");
         assert_eq!(desk.path("out").exists(), outcome.status != 2, "{name}");
         let output = Regex::new("# .*").unwrap().replace_all(&(outcome.stdout + &outcome.stderr), "").into_owned();
         for pattern in notes("says") {
-            assert!(Regex::new(&format!("(?i){pattern}")).unwrap().is_match(&output), "{name}: no /{pattern}/ in {output}");
+            assert!(
+                Regex::new(&format!("(?i){pattern}")).unwrap().is_match(&output),
+                "{name}: no /{pattern}/ in {output}"
+            );
         }
         for (wanted, sql) in notes("expect").iter().map(|note| note.split_once(" <- ").unwrap()) {
             let (value, tolerance) = wanted.split_once(" +- ").unwrap_or((wanted, "0"));
-            let (got, value): (Value, Value) = (desk.column("out", sql).remove(0), serde_json::from_str(value).unwrap());
-            let close = got.as_f64().zip(value.as_f64()).is_some_and(|(got, value)| (got - value).abs() <= tolerance.parse().unwrap());
+            let (got, value): (Value, Value) =
+                (desk.column("out", sql).remove(0), serde_json::from_str(value).unwrap());
+            let close = got
+                .as_f64()
+                .zip(value.as_f64())
+                .is_some_and(|(got, value)| (got - value).abs() <= tolerance.parse().unwrap());
             assert!(close || got == value, "{name}: {sql} gave {got}, not {wanted}");
         }
     }

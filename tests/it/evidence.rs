@@ -5,7 +5,8 @@ use sha2::{Digest, Sha256};
 use crate::support::{DEMO, DEMO_OVERSHOOT, Desk, assert_close, repository};
 
 /// Past the rows at which every trace is kept.
-const SWEEP: &str = "sweep: {grid: {device.kp: [1.5, 2, 9]}, tolerances: {plant.J: {pct: 20}}, corners: true, samples: 600}\n";
+const SWEEP: &str =
+    "sweep: {grid: {device.kp: [1.5, 2, 9]}, tolerances: {plant.J: {pct: 20}}, corners: true, samples: 600}\n";
 
 #[test]
 fn evidence_of_format_1_opens_verifies_and_answers() {
@@ -13,7 +14,10 @@ fn evidence_of_format_1_opens_verifies_and_answers() {
     desk.xiloop(&["verify", &folder]).exits(0).says("FAIL");
     // An open lag of 0.5 s that is given 1 reaches K (1 - exp(-2)) after a second.
     assert_close(desk.number(&folder, "select final from runs where run = 0"), 1.0 - (-2f64).exp(), 1e-12);
-    assert_eq!([desk.number(&folder, "select count(*) from checks"), desk.number(&folder, "select count(*) from telemetry")], [24.0, 132.0]);
+    assert_eq!(
+        [desk.number(&folder, "select count(*) from checks"), desk.number(&folder, "select count(*) from telemetry")],
+        [24.0, 132.0]
+    );
     desk.xiloop(&["report", &folder, "--html", "report.html", "--junit", "junit.xml"]).exits(0);
     desk.xiloop(&["diff", &folder, &folder]).exits(0);
     assert_eq!(desk.xiloop(&["replay", &folder, "--run", "7"]).exits(0).stdout.lines().count(), 12);
@@ -44,15 +48,22 @@ fn a_flipped_byte_a_missing_file_and_an_extra_one_are_each_named() {
 fn a_forged_verdict_is_found_though_the_seal_is_made_anew() {
     let desk = Desk::new();
     desk.run(&DEMO.replace("max: 30", "max: 3"), "out", &[]).exits(1);
-    let mut manifest: serde_json::Value = serde_json::from_str(&desk.read("out/manifest.json").replace("FAIL", "PASS")).unwrap();
+    let mut manifest: serde_json::Value =
+        serde_json::from_str(&desk.read("out/manifest.json").replace("FAIL", "PASS")).unwrap();
     manifest.as_object_mut().unwrap().shift_remove("seal");
     manifest["seal"] = hex::encode(Sha256::digest(manifest.to_string())).into();
-    desk.write("out/manifest.json", manifest.to_string()).xiloop(&["verify", "out"]).exits(1).says("the tables give FAIL");
+    desk.write("out/manifest.json", manifest.to_string())
+        .xiloop(&["verify", "out"])
+        .exits(1)
+        .says("the tables give FAIL");
 }
 
 #[test]
 fn any_run_replays_bit_for_bit_and_is_judged_again_whether_or_not_its_trace_was_kept() {
-    let (desk, plan) = (Desk::new(), format!("{DEMO}{SWEEP}").replace("duration: 3}", "duration: 3, disturbance: {file: load.csv, column: Load}}"));
+    let (desk, plan) = (
+        Desk::new(),
+        format!("{DEMO}{SWEEP}").replace("duration: 3}", "duration: 3, disturbance: {file: load.csv, column: Load}}"),
+    );
     desk.write("load.csv", "t;load\n0;0\n2;0,01\n").run(&plan, "all", &["--telemetry", "all"]).exits(1);
     desk.run(&plan, "few", &[]).exits(1);
     let stricter = plan.replace("requirements:", "metrics: {effort: sum(command * command) * 1e-3}\nrequirements:\n  - {id: e, metric: effort, from: 1, max: 1}\n  - {id: c, never: measurement > 1.2}");
@@ -60,7 +71,9 @@ fn any_run_replays_bit_for_bit_and_is_judged_again_whether_or_not_its_trace_was_
     std::fs::remove_file(desk.path("load.csv")).unwrap();
 
     assert_eq!(desk.number("few", "select count(*) from telemetry where run = 1000"), 0.0);
-    let stored = desk.xiloop(&["query", "all", "select * exclude (run) from telemetry where run = 1000", "--format", "csv"]).stdout;
+    let stored = desk
+        .xiloop(&["query", "all", "select * exclude (run) from telemetry where run = 1000", "--format", "csv"])
+        .stdout;
     assert!(stored == desk.xiloop(&["replay", "few", "--run", "1000"]).exits(0).stdout);
     desk.xiloop(&["replay", "few", "--run", "1809"]).exits(2).says("no run 1809");
     for (source, out) in [("all", "stored"), ("few", "replayed")] {
@@ -98,10 +111,18 @@ fn shards_merge_into_the_unbroken_campaign_and_alone_never_pass() {
     let (desk, plan) = (Desk::new(), format!("{DEMO}{SWEEP}").replace("max: 30", "max: 30, min_yield: 0.9"));
     desk.run(&plan, "whole", &[]).exits(1);
     for shard in ["1", "2", "3"] {
-        assert_eq!(desk.run(&plan, shard, &["--shard", &format!("{shard}/3"), "--json"]).exits(0).json()["verdict"], "PARTIAL");
+        assert_eq!(
+            desk.run(&plan, shard, &["--shard", &format!("{shard}/3"), "--json"]).exits(0).json()["verdict"],
+            "PARTIAL"
+        );
     }
     desk.run(&plan, "foreign", &["--shard", "3/3", "--set", "device.ki=2"]).exits(0);
-    for (shards, says) in [(&["1", "3"][..], "missing: 2/3"), (&["1", "2", "2", "3"], "twice"), (&["1", "2", "foreign"], "another campaign"), (&["whole"], "not a shard")] {
+    for (shards, says) in [
+        (&["1", "3"][..], "missing: 2/3"),
+        (&["1", "2", "2", "3"], "twice"),
+        (&["1", "2", "foreign"], "another campaign"),
+        (&["whole"], "not a shard"),
+    ] {
         desk.xiloop(&[&["merge", "--out", "merged"], shards].concat()).exits(2).says(says);
     }
     desk.xiloop(&["merge", "3", "1", "2", "--out", "merged"]).exits(1);
@@ -113,7 +134,9 @@ fn shards_merge_into_the_unbroken_campaign_and_alone_never_pass() {
 #[test]
 fn there_may_be_more_shards_than_runs() {
     let desk = Desk::new();
-    ["1", "2"].into_iter().for_each(|shard| _ = desk.run(DEMO, shard, &["--shard", &format!("{shard}/2")]).exits(0).says("PARTIAL"));
+    ["1", "2"]
+        .into_iter()
+        .for_each(|shard| _ = desk.run(DEMO, shard, &["--shard", &format!("{shard}/2")]).exits(0).says("PARTIAL"));
     desk.xiloop(&["verify", "2"]).exits(0);
     desk.xiloop(&["merge", "1", "2", "--out", "merged"]).exits(0);
     assert_close(desk.number("merged", "select overshoot_pct from runs"), DEMO_OVERSHOOT, 2e-5);

@@ -16,8 +16,38 @@ use xiloop::table::Log;
 use crate::support::{Background, DEMO, Desk, Outcome, wait_until};
 
 const SCRAPS: [&str; 32] = [
-    "", "0", "-1", "1e308", "1e-320", ".nan", "null", "[]", "{}", "[[]]", "{a: 1}", ",", ":", "\n", "- ", "&a ", "*a", "<<: ", "'", "(", ")", "^", "t", "é", "command",
-    "setpoint", "measurement", "99999999999999999999", "0.5", "1 ms", "end", "\"",
+    "",
+    "0",
+    "-1",
+    "1e308",
+    "1e-320",
+    ".nan",
+    "null",
+    "[]",
+    "{}",
+    "[[]]",
+    "{a: 1}",
+    ",",
+    ":",
+    "\n",
+    "- ",
+    "&a ",
+    "*a",
+    "<<: ",
+    "'",
+    "(",
+    ")",
+    "^",
+    "t",
+    "é",
+    "command",
+    "setpoint",
+    "measurement",
+    "99999999999999999999",
+    "0.5",
+    "1 ms",
+    "end",
+    "\"",
 ];
 
 /// How many mutants each parser gets. `XILOOP_FUZZ` multiplies that, for a longer hunt.
@@ -27,31 +57,48 @@ fn rounds(usual: u64) -> std::ops::Range<u64> {
 
 /// `text` with a few of its words or marks replaced, by scraps or by other words of its own.
 fn mutant(text: &str, seed: u64) -> String {
-    let (draws, mut pieces) = (Stream::new(seed), regex_lite::Regex::new(r"(?s)[\w.]+|.").unwrap().find_iter(text).map(|piece| piece.as_str()).collect::<Vec<_>>());
+    let (draws, mut pieces) = (
+        Stream::new(seed),
+        regex_lite::Regex::new(r"(?s)[\w.]+|.")
+            .unwrap()
+            .find_iter(text)
+            .map(|piece| piece.as_str())
+            .collect::<Vec<_>>(),
+    );
     let words: Vec<usize> = (0..pieces.len()).filter(|&i| pieces[i].starts_with(char::is_alphanumeric)).collect();
     for edit in 0..=seed % 3 {
         let pick = |i: u64, count: usize| draws.bits(4 * edit + i) as usize % count;
         let place = if pick(0, 4) == 0 { pick(1, pieces.len()) } else { words[pick(1, words.len())] };
-        pieces[place] = if pick(2, 3) == 0 { pieces[words[pick(3, words.len())]] } else { SCRAPS[pick(3, SCRAPS.len())] };
+        pieces[place] =
+            if pick(2, 3) == 0 { pieces[words[pick(3, words.len())]] } else { SCRAPS[pick(3, SCRAPS.len())] };
     }
     pieces.concat()
 }
 
 #[test]
 fn no_plan_text_panics() {
-    let cases = ["linear", "systems"].into_iter().flat_map(crate::cases::files).map(|file| fs::read_to_string(file).unwrap());
-    let others = xiloop::examples::all().into_iter().map(|example| example.plan).chain([format!("{DEMO}  - {{id: m, metric: gain_margin_db, min: 6}}\ntune: {{device.kp: [0, 9]}}")]);
-    let plans: Vec<String> = cases.chain(others).map(|text| text.lines().filter(|line| !line.contains("# ")).collect::<Vec<_>>().join("\n")).collect();
+    let cases =
+        ["linear", "systems"].into_iter().flat_map(crate::cases::files).map(|file| fs::read_to_string(file).unwrap());
+    let others = xiloop::examples::all()
+        .into_iter()
+        .map(|example| example.plan)
+        .chain([format!("{DEMO}  - {{id: m, metric: gain_margin_db, min: 6}}\ntune: {{device.kp: [0, 9]}}")]);
+    let plans: Vec<String> = cases
+        .chain(others)
+        .map(|text| text.lines().filter(|line| !line.contains("# ")).collect::<Vec<_>>().join("\n"))
+        .collect();
     let (mut accepted, mut refused) = (0, 0);
     for seed in rounds(12_000) {
         let text = mutant(&plans[seed as usize / 3 % plans.len()], seed);
-        let outcome = std::panic::catch_unwind(|| match Plan::read(Source::new("plan", &text, Path::new(".")), &Options::default()) {
-            Err(refusal) => {
- assert!(!refusal.0.is_empty(), "it was refused for no reason");
- false
-}
-            Ok(plan) if plan.scenarios[0].timeline.rows() > 4000 || plan.has_links() => true,
-            Ok(plan) => campaign::preview(&plan, &[0], &Settings::default()).is_ok(),
+        let outcome = std::panic::catch_unwind(|| {
+            match Plan::read(Source::new("plan", &text, Path::new(".")), &Options::default()) {
+                Err(refusal) => {
+                    assert!(!refusal.0.is_empty(), "it was refused for no reason");
+                    false
+                }
+                Ok(plan) if plan.scenarios[0].timeline.rows() > 4000 || plan.has_links() => true,
+                Ok(plan) => campaign::preview(&plan, &[0], &Settings::default()).is_ok(),
+            }
         });
         *if outcome.unwrap_or_else(|_| panic!("seed {seed}:\n{text}")) { &mut accepted } else { &mut refused } += 1;
     }
@@ -63,10 +110,15 @@ fn no_expression_description_or_log_panics() {
     let expression = "if(not a < b <= 2 or x != 1e-3, table(x, [0, 1, k], [1, -2, 3]), -mod(x, 2)^2 / atan2(min(a, b, 1), clamp(x, 0, 1)))";
     let xml = r#"<fmiModelDescription fmiVersion="2.0" guid="g"><CoSimulation modelIdentifier="m"/><ModelVariables>
         <ScalarVariable name="u" valueReference="1" causality="input"><Real start="0"/></ScalarVariable></ModelVariables></fmiModelDescription>"#;
-    let (log, desk, mut read) = ("Bench 4\n\nTime (ms);Speed;on\n0;1.234,5;TRUE\n1;2,5;FALSE\n;;\n2;\"3\";1\n", Desk::new(), [0; 3]);
+    let (log, desk, mut read) =
+        ("Bench 4\n\nTime (ms);Speed;on\n0;1.234,5;TRUE\n1;2,5;FALSE\n;;\n2;\"3\";1\n", Desk::new(), [0; 3]);
     for seed in rounds(3000) {
         desk.write("log.csv", mutant(log, seed));
-        let outcomes = [Expr::parse(&mutant(expression, seed)).is_ok(), Description::parse(&mutant(xml, seed)).is_ok(), Log::read(&desk.path("log.csv")).is_ok()];
+        let outcomes = [
+            Expr::parse(&mutant(expression, seed)).is_ok(),
+            Description::parse(&mutant(xml, seed)).is_ok(),
+            Log::read(&desk.path("log.csv")).is_ok(),
+        ];
         read.iter_mut().zip(outcomes).for_each(|(count, is_ok)| *count += u64::from(is_ok));
     }
     assert!(read.iter().all(|count| (100..rounds(3000).end).contains(count)), "{read:?}");
@@ -81,7 +133,12 @@ fn no_changed_manifest_or_campaign_file_verifies() {
         let parsed = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
         for changed in rounds(400).map(|seed| mutant(&text, seed)).filter(|changed| parsed(changed) != parsed(&text)) {
             desk.write(name, &changed);
-            assert!(!Evidence::open(&desk.path("out")).and_then(|evidence| evidence.verify()).is_ok_and(|found| found.intact), "{changed}");
+            assert!(
+                !Evidence::open(&desk.path("out"))
+                    .and_then(|evidence| evidence.verify())
+                    .is_ok_and(|found| found.intact),
+                "{changed}"
+            );
         }
         desk.write(name, text);
     }
@@ -89,10 +146,17 @@ fn no_changed_manifest_or_campaign_file_verifies() {
 }
 
 /// Long enough to be caught in the middle, in 32 parts.
-const SWEEP: &str = "sweep: {grid: {device.kp: {from: 1, to: 4, steps: 128}, device.kd: {from: 0, to: 0.1, steps: 192}}}";
+const SWEEP: &str =
+    "sweep: {grid: {device.kp: {from: 1, to: 4, steps: 128}, device.kd: {from: 0, to: 0.1, steps: 192}}}";
 
 fn table_hashes(desk: &Desk, folder: &str) -> Vec<(String, serde_json::Value)> {
-    desk.manifest(folder)["files"].as_object().unwrap().clone().into_iter().filter(|file| file.0.ends_with(".parquet")).collect()
+    desk.manifest(folder)["files"]
+        .as_object()
+        .unwrap()
+        .clone()
+        .into_iter()
+        .filter(|file| file.0.ends_with(".parquet"))
+        .collect()
 }
 
 #[test]
@@ -100,7 +164,8 @@ fn a_campaign_that_is_interrupted_or_killed_resumes_to_the_same_tables() {
     let desk = Desk::new();
     desk.run(&format!("{DEMO}{SWEEP}"), "whole", &[]).exits(1);
     let arguments = ["run", "plan.yaml", "--out", "broken", "--resume", "--jobs", "1"];
-    for (round, signal) in [Signal::INT, Signal::KILL, Signal::KILL, Signal::TERM, Signal::KILL].into_iter().enumerate() {
+    for (round, signal) in [Signal::INT, Signal::KILL, Signal::KILL, Signal::TERM, Signal::KILL].into_iter().enumerate()
+    {
         let (done, mut run) = (desk.list("broken/runs").len(), Background::start(&mut desk.command(&arguments)));
         wait_until(|| desk.list("broken/runs").len() > done || desk.path("broken/manifest.json").exists());
         std::thread::sleep(std::time::Duration::from_micros(Stream::new(1).bits(round as u64) % 5000));
@@ -110,7 +175,9 @@ fn a_campaign_that_is_interrupted_or_killed_resumes_to_the_same_tables() {
             assert_eq!(status.code(), Some(130));
             desk.xiloop(&["verify", "broken"]).exits(1).says("unsealed");
             assert!(desk.number("broken", "select count(*) from runs") > 0.0);
-            desk.xiloop(&["run", "plan.yaml", "--out", "broken", "--resume", "--set", "device.ki=2"]).exits(2).says("another campaign");
+            desk.xiloop(&["run", "plan.yaml", "--out", "broken", "--resume", "--set", "device.ki=2"])
+                .exits(2)
+                .says("another campaign");
         }
     }
     desk.xiloop(&arguments).exits(1);
@@ -123,8 +190,12 @@ fn a_write_that_fails_is_an_error_that_can_be_resumed_from() {
     let desk = Desk::new();
     desk.run(DEMO, "whole", &[]).exits(0);
     // No file may grow past 8 KiB, which the telemetry does.
-    let limited = format!("trap '' XFSZ; ulimit -f 16; exec '{}' run plan.yaml --out full", env!("CARGO_BIN_EXE_xiloop"));
-    Outcome::of(Command::new("sh").args(["-c", &limited]).current_dir(desk.path(""))).exits(3).says("cannot write").says("--resume");
+    let limited =
+        format!("trap '' XFSZ; ulimit -f 16; exec '{}' run plan.yaml --out full", env!("CARGO_BIN_EXE_xiloop"));
+    Outcome::of(Command::new("sh").args(["-c", &limited]).current_dir(desk.path("")))
+        .exits(3)
+        .says("cannot write")
+        .says("--resume");
     assert_eq!(desk.list("full/telemetry"), [""; 0]);
     desk.run(DEMO, "full", &["--resume"]).exits(0);
     assert_eq!(table_hashes(&desk, "full"), table_hashes(&desk, "whole"));
@@ -135,11 +206,19 @@ fn a_write_that_fails_is_an_error_that_can_be_resumed_from() {
 fn a_closed_pipe_changes_no_verdict_and_loses_nothing() {
     let desk = Desk::new();
     desk.write("plan.yaml", DEMO.replace("max: 30", "max: 3"));
-    for (arguments, status) in [(&["run", "plan.yaml", "--out", "out"][..], 1), (&["query", "out", "select * from telemetry", "--format", "csv"], 0), (&["replay", "out", "--run", "0"], 0)] {
+    for (arguments, status) in [
+        (&["run", "plan.yaml", "--out", "out"][..], 1),
+        (&["query", "out", "select * from telemetry", "--format", "csv"], 0),
+        (&["replay", "out", "--run", "0"], 0),
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = desk.command(arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
-        assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr).as_ref()), (Some(status), ""), "{arguments:?}");
+        assert_eq!(
+            (output.status.code(), String::from_utf8_lossy(&output.stderr).as_ref()),
+            (Some(status), ""),
+            "{arguments:?}"
+        );
     }
     desk.xiloop(&["verify", "out"]).exits(0);
 }

@@ -7,7 +7,14 @@ use crate::support::{Background, DEMO, Desk, Outcome, assert_close, repository};
 const C: &str = "{type: c, sources: [src/code.c]}";
 
 fn make(desk: &Desk, more: &[&str]) {
-    Outcome::of(Command::new("make").arg("-C").arg(repository("firmware")).arg(format!("OUT={}", desk.path("").display())).args(more)).exits(0);
+    Outcome::of(
+        Command::new("make")
+            .arg("-C")
+            .arg(repository("firmware"))
+            .arg(format!("OUT={}", desk.path("").display()))
+            .args(more),
+    )
+    .exits(0);
 }
 
 fn reference() -> String {
@@ -19,7 +26,11 @@ fn agrees(desk: &Desk, device: &str) {
     let demo = std::fs::read_to_string(repository("examples/actuator_pid/testplan.yaml")).unwrap();
     desk.run(&demo, "model", &[]).exits(0);
     desk.run(&demo, "rung", &["--device", device]).exits(0);
-    for (ours, theirs) in desk.column("model", "select measured from checks").iter().zip(desk.column("rung", "select measured from checks")) {
+    for (ours, theirs) in desk
+        .column("model", "select measured from checks")
+        .iter()
+        .zip(desk.column("rung", "select measured from checks"))
+    {
         assert_close(theirs.as_f64().unwrap() / ours.as_f64().unwrap(), 1.0, 5e-5);
     }
 }
@@ -76,9 +87,15 @@ requirements: [{id: r, always: u == 3 and v == 2}]";
 fn a_port_with_no_anti_windup_fails_to_match_once_a_step_saturates() {
     let desk = Desk::new();
     desk.xiloop(&["init", "firmware_pid"]).exits(0);
-    desk.write("pid.c", reference().replace("if (command == wanted) { integral = next_integral; }", "integral = next_integral;"));
+    desk.write(
+        "pid.c",
+        reference().replace("if (command == wanted) { integral = next_integral; }", "integral = next_integral;"),
+    );
     desk.xiloop(&["run", "testplan.yaml", "--out", "out"]).exits(1).says("first differs at t = ");
-    assert_eq!(desk.column("out", "select verdict from checks where run = 1 and requirement like 'B2B%'"), ["FAIL", "FAIL"]);
+    assert_eq!(
+        desk.column("out", "select verdict from checks where run = 1 and requirement like 'B2B%'"),
+        ["FAIL", "FAIL"]
+    );
 }
 
 #[test]
@@ -101,9 +118,17 @@ requirements: [{id: r, metric: peak_command, min: 20, max: 20}]
 sweep: {grid: {device.kp: [1, 1, 2, 1, 3, 4, 5, 1]}}";
     let desk = Desk::new();
     desk.write("code.c", code).run(plan, "out", &[]).exits(3);
-    assert_eq!(desk.column("out", "select verdict from runs"), ["PASS", "PASS", "ERROR", "PASS", "ERROR", "ERROR", "ERROR", "PASS"]);
+    assert_eq!(
+        desk.column("out", "select verdict from runs"),
+        ["PASS", "PASS", "ERROR", "PASS", "ERROR", "ERROR", "ERROR", "PASS"]
+    );
     let notes = desk.column("out", "select note from runs where status = 'error'");
-    for (note, says) in notes.iter().zip(["at tick 7, the code under test crashed with signal 11", "at tick 8, the code under test hung", "at tick 9", "did not set writes[0]"]) {
+    for (note, says) in notes.iter().zip([
+        "at tick 7, the code under test crashed with signal 11",
+        "at tick 8, the code under test hung",
+        "at tick 9",
+        "did not set writes[0]",
+    ]) {
         assert!(note.as_str().unwrap().contains(says), "{note}");
     }
     assert_eq!(desk.number("out", "select count(*) from telemetry where run = 2"), 7.0);
@@ -112,14 +137,28 @@ sweep: {grid: {device.kp: [1, 1, 2, 1, 3, 4, 5, 1]}}";
 #[test]
 fn a_changed_header_is_compiled_again_and_the_evidence_replays_without_the_originals() {
     let desk = Desk::new();
-    let code = reference().replace("writes[0] = command;", "writes[0] = GAIN * command;").replace("#include <string.h>", "#include <string.h>\n#include \"../gain.h\"");
-    desk.write("src/code.c", code).write("gain.h", "#define GAIN 1").run(DEMO, "one", &["--device", C, "--csv", "csv"]).exits(0);
+    let code = reference()
+        .replace("writes[0] = command;", "writes[0] = GAIN * command;")
+        .replace("#include <string.h>", "#include <string.h>\n#include \"../gain.h\"");
+    desk.write("src/code.c", code)
+        .write("gain.h", "#define GAIN 1")
+        .run(DEMO, "one", &["--device", C, "--csv", "csv"])
+        .exits(0);
     desk.write("gain.h", "#define GAIN 0").run(DEMO, "zero", &["--device", C]).exits(1);
-    desk.write("gain.h", "#define GAIN oops").run(DEMO, "broken", &["--device", C]).exits(3).says("gain.h:1:").says("oops");
+    desk.write("gain.h", "#define GAIN oops")
+        .run(DEMO, "broken", &["--device", C])
+        .exits(3)
+        .says("gain.h:1:")
+        .says("oops");
     desk.xiloop(&["diff", "one", "zero"]).exits(1).says("inputs/gain.h");
 
-    std::fs::remove_dir_all(desk.path("src")).and_then(|()| std::fs::rename(desk.path("one"), desk.path("moved"))).unwrap();
+    std::fs::remove_dir_all(desk.path("src"))
+        .and_then(|()| std::fs::rename(desk.path("one"), desk.path("moved")))
+        .unwrap();
     desk.xiloop(&["replay", "moved", "--run", "0"]).exits(2).says("--allow-code");
     desk.xiloop(&["verify", "moved", "--rerun"]).exits(2).says("--allow-code");
-    assert_eq!(desk.xiloop(&["replay", "moved", "--run", "0", "--allow-code"]).exits(0).stdout, desk.read("csv/step.csv"));
+    assert_eq!(
+        desk.xiloop(&["replay", "moved", "--run", "0", "--allow-code"]).exits(0).stdout,
+        desk.read("csv/step.csv")
+    );
 }

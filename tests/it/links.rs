@@ -24,17 +24,30 @@ fn sweep(runs: u32) -> String {
 #[test]
 fn a_run_is_a_reset_its_parameters_its_setpoints_its_ticks_and_a_reset() {
     let (board, requests) = FakeBoard::new("none").recorded();
-    let plan = SHORT.replace("setpoint: 1, duration: 0.05", "setpoint: {steps: [[0.0001, 2]]}, duration: 0.0001, dt: 5e-5");
+    let plan =
+        SHORT.replace("setpoint: 1, duration: 0.05", "setpoint: {steps: [[0.0001, 2]]}, duration: 0.0001, dt: 5e-5");
     Desk::new().run(&plan, "out", &["--device", &socket(board.listen())]).exits(0);
     let requests = requests.lock().unwrap();
     let run: Vec<&String> = requests.iter().skip_while(|request| *request != "I").skip(1).collect();
-    assert_eq!(run, ["R", "P kp 2", "P ki 1", "P kd 0.05", "S 0", "T 0 0.00005", "T 0 0.00005", "S 2", "T 0 0.00005", "R"]);
+    assert_eq!(
+        run,
+        ["R", "P kp 2", "P ki 1", "P kd 0.05", "S 0", "T 0 0.00005", "T 0 0.00005", "S 2", "T 0 0.00005", "R"]
+    );
 }
 
 #[test]
 fn a_bad_reply_is_quoted_with_its_tick() {
-    for (fault, says) in [("ovf", "answered \"ovf\""), ("reboot", r"\x00\xfeboot v1"), ("echo", "answered \"T "), ("endless", "no end of line")] {
-        Desk::new().run(SHORT, "out", &["--device", &socket(FakeBoard::new(fault).listen())]).exits(3).says("at tick 39").says(says);
+    for (fault, says) in [
+        ("ovf", "answered \"ovf\""),
+        ("reboot", r"\x00\xfeboot v1"),
+        ("echo", "answered \"T "),
+        ("endless", "no end of line"),
+    ] {
+        Desk::new()
+            .run(SHORT, "out", &["--device", &socket(FakeBoard::new(fault).listen())])
+            .exits(3)
+            .says("at tick 39")
+            .says(says);
     }
 }
 
@@ -43,17 +56,23 @@ fn a_port_that_cannot_be_had_exits_3_with_the_next_step() {
     let (desk, taken) = (Desk::new(), FakeBoard::new("none").plug_in());
     let holder = std::fs::File::open(&taken).unwrap();
     holder.lock().unwrap();
-    desk.run(SHORT, "locked", &["--device", &format!("{{type: serial, port: {taken}}}")]).exits(3).says("close the serial monitor");
+    desk.run(SHORT, "locked", &["--device", &format!("{{type: serial, port: {taken}}}")])
+        .exits(3)
+        .says("close the serial monitor");
     desk.run(SHORT, "missing", &["--device", "{type: serial, port: /dev/no-such-board}"]).exits(3).says("xiloop ports");
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     desk.run(SHORT, "refused", &["--device", &socket(closed)]).exits(3).says("start the firmware");
-    desk.run(SHORT, "absent", &["--device", "{type: process, command: [./no-such-firmware]}"]).exits(3).says("build it first");
+    desk.run(SHORT, "absent", &["--device", "{type: process, command: [./no-such-firmware]}"])
+        .exits(3)
+        .says("build it first");
 }
 
 #[test]
 fn a_dead_link_is_one_error_and_not_a_timeout_for_each_run() {
     let (desk, port) = (Desk::new(), FakeBoard::new("mute").listen());
-    let outcome = desk.run(&sweep(300), "out", &["--device", &format!("{{type: socket, port: {port}, boot_timeout: 0.3}}")]).exits(3);
+    let outcome = desk
+        .run(&sweep(300), "out", &["--device", &format!("{{type: socket, port: {port}, boot_timeout: 0.3}}")])
+        .exits(3);
     assert_eq!(outcome.stdout.matches("did not answer").count(), 1);
     assert_eq!(desk.column("out", "select count(*) from runs group by status order by status"), [1, 299]);
     assert_eq!(desk.number("out", "select count(*) from checks where verdict != 'ERROR'"), 0.0);
@@ -63,7 +82,8 @@ fn a_dead_link_is_one_error_and_not_a_timeout_for_each_run() {
 fn runs_never_overlap_on_one_port_while_two_ports_do() {
     let (meeting, overlapped) = (Arc::new(Barrier::new(2)), Arc::new(AtomicBool::new(false)));
     let board = || {
-        let (meeting, overlapped, ticks, met) = (meeting.clone(), overlapped.clone(), AtomicI32::new(0), AtomicBool::new(false));
+        let (meeting, overlapped, ticks, met) =
+            (meeting.clone(), overlapped.clone(), AtomicI32::new(0), AtomicBool::new(false));
         let spy = move |request: &str| match &request[..1] {
             // Each board's first run waits for the other's, so the campaign ends only if both are under way at once.
             "S" if !met.swap(true, SeqCst) => _ = meeting.wait(),
@@ -74,7 +94,12 @@ fn runs_never_overlap_on_one_port_while_two_ports_do() {
         FakeBoard::new("none").spied(spy).listen()
     };
     let desk = Desk::new();
-    desk.run(&sweep(24), "out", &["--jobs", "8", "--device", &format!("{{type: socket, port: {:?}, timeout: 60}}", [board(), board()])]).exits(0);
+    desk.run(
+        &sweep(24),
+        "out",
+        &["--jobs", "8", "--device", &format!("{{type: socket, port: {:?}, timeout: 60}}", [board(), board()])],
+    )
+    .exits(0);
     assert!(!overlapped.load(SeqCst));
     assert_eq!(desk.manifest("out")["devices"].as_array().unwrap().len(), 2);
 }

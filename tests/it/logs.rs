@@ -16,7 +16,14 @@ fn csv(header: &str, separator: &str) -> String {
 }
 
 fn judge(desk: &Desk, log: &str, out: &str) -> Outcome {
-    desk.write("plan.yaml", PLAN).write("log.csv", log).xiloop(&["judge", "plan.yaml", "--log", "log.csv", "--out", out])
+    desk.write("plan.yaml", PLAN).write("log.csv", log).xiloop(&[
+        "judge",
+        "plan.yaml",
+        "--log",
+        "log.csv",
+        "--out",
+        out,
+    ])
 }
 
 #[test]
@@ -24,9 +31,15 @@ fn a_log_gives_the_same_result_however_it_was_saved() {
     let (desk, clean) = (Desk::new(), csv("t,setpoint,measurement", ","));
     judge(&desk, &clean, "clean").exits(0);
     // A lag reaches 2 % at tau ln 50, and interpolation errs by the step squared over tau. The row after tau ln 2 is at 0.352.
-    assert_close(desk.number("clean", "select measured from checks where requirement = 'settle'"), 0.5 * 50f64.ln(), 1e-4);
+    assert_close(
+        desk.number("clean", "select measured from checks where requirement = 'settle'"),
+        0.5 * 50f64.ln(),
+        1e-4,
+    );
     assert_close(desk.number("clean", "select measured from checks where requirement = 'quick'"), 0.352, 1e-12);
-    let in_ms = rows().fold("Time (ms),setpoint,measurement\n".to_owned(), |text, [t, r, y]| format!("{text}{},{r},{y}\n", (t * 1e3).round()));
+    let in_ms = rows().fold("Time (ms),setpoint,measurement\n".to_owned(), |text, [t, r, y]| {
+        format!("{text}{},{r},{y}\n", (t * 1e3).round())
+    });
     for (i, saved) in [
         csv("t;setpoint;measurement", ";").replace('.', ","),
         csv("Time [s]\t Setpoint \tMEASUREMENT (rad)", "\t"),
@@ -40,7 +53,11 @@ fn a_log_gives_the_same_result_however_it_was_saved() {
     .enumerate()
     {
         judge(&desk, saved, &i.to_string()).exits(0);
-        assert_eq!(desk.rows(&i.to_string(), "select * from checks"), desk.rows("clean", "select * from checks"), "{i}");
+        assert_eq!(
+            desk.rows(&i.to_string(), "select * from checks"),
+            desk.rows("clean", "select * from checks"),
+            "{i}"
+        );
     }
     let telemetry = format!("clean/telemetry/{}", desk.list("clean/telemetry")[0]);
     desk.xiloop(&["judge", "plan.yaml", "--log", &telemetry, "--out", "parquet"]).exits(0);

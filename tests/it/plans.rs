@@ -30,7 +30,9 @@ requirements:
 #[test]
 fn slips_that_could_change_a_verdict_are_refused() {
     let transfer = |params: &str| format!("plant: {{type: transfer_function, params: {params}}}");
-    let bomb = (1..10).fold("a0: &a0 [x, x, x, x, x, x, x, x, x]".into(), |text, i| format!("{text}\na{i}: &a{i} [{}]", format!("*a{}, ", i - 1).repeat(9)));
+    let bomb = (1..10).fold("a0: &a0 [x, x, x, x, x, x, x, x, x]".into(), |text, i| {
+        format!("{text}\na{i}: &a{i} [{}]", format!("*a{}, ", i - 1).repeat(9))
+    });
     for (from, to, says) in [
         ("max: 30", "min: 40, max: 30", "is above"),
         ("max: 30", "max: .inf", "finite"),
@@ -75,7 +77,8 @@ fn slips_that_could_change_a_verdict_are_refused() {
 #[test]
 fn a_plan_in_utf16_or_json_is_the_same_plan() {
     let desk = Desk::new();
-    let wide: Vec<u8> = format!("\u{feff}{DEMO}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let wide: Vec<u8> =
+        format!("\u{feff}{DEMO}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let json = "{\n\t\"plant\": \"actuator\",\n\t\"scenarios\": [{\"name\": 1, \"setpoint\": 1, \"duration\": \"0.05 min\", \"dt\": \"1000us\"}],\n\t\"requirements\": [{\"id\": 1, \"metric\": \"overshoot_pct\", \"min\": null, \"max\": 30}]}";
     for (name, bytes) in [("wide", &wide[..]), ("json", json.as_bytes())] {
         desk.write("plan", bytes).xiloop(&["run", "plan", "--out", name]).exits(0);
@@ -85,17 +88,33 @@ fn a_plan_in_utf16_or_json_is_the_same_plan() {
 
 #[test]
 fn the_plan_gives_way_to_set_and_that_to_a_scenario_and_a_tolerance_follows() {
-    let (desk, plan) = (Desk::new(), DEMO.replace("duration: 3}", "duration: 3}\n  - {name: heavy, setpoint: 1, duration: 3, set: {plant.J: 0.04}}"));
-    desk.run(&format!("{plan}sweep: {{tolerances: {{plant.J: {{pct: 50}}}}, corners: true}}"), "out", &["--set", "plant.J=0.02"]).exits(1);
+    let (desk, plan) = (
+        Desk::new(),
+        DEMO.replace("duration: 3}", "duration: 3}\n  - {name: heavy, setpoint: 1, duration: 3, set: {plant.J: 0.04}}"),
+    );
+    desk.run(
+        &format!("{plan}sweep: {{tolerances: {{plant.J: {{pct: 50}}}}, corners: true}}"),
+        "out",
+        &["--set", "plant.J=0.02"],
+    )
+    .exits(1);
     assert_eq!(desk.column("out", "select round(plant_J, 9) from runs"), [0.02, 0.01, 0.03, 0.04, 0.02, 0.06]);
     desk.run(DEMO, "x", &["--set", "device.kpp=1"]).exits(2).says("did you mean `device.kp`");
-    desk.run(&format!("{DEMO}sweep: {{grid: {{device.kp: [1, 2]}}}}"), "x", &["--set", "device.kp=3"]).exits(2).says("would do nothing");
+    desk.run(&format!("{DEMO}sweep: {{grid: {{device.kp: [1, 2]}}}}"), "x", &["--set", "device.kp=3"])
+        .exits(2)
+        .says("would do nothing");
 }
 
 #[test]
 fn a_draw_that_is_not_physical_is_that_runs_error_alone() {
     let desk = Desk::new();
-    desk.run(&format!("{DEMO}sweep: {{tolerances: {{plant.J: {{normal: {{mean: 0.01, sd: 0.01}}}}}}, samples: 60}}"), "out", &[]).exits(3).says("must be above zero");
+    desk.run(
+        &format!("{DEMO}sweep: {{tolerances: {{plant.J: {{normal: {{mean: 0.01, sd: 0.01}}}}}}, samples: 60}}"),
+        "out",
+        &[],
+    )
+    .exits(3)
+    .says("must be above zero");
     assert!(desk.number("out", "select count(*) from runs where plant_J <= 0") > 0.0);
     assert_eq!(desk.number("out", "select count(*) from runs where (plant_J <= 0) != (status = 'error')"), 0.0);
 }
@@ -103,7 +122,13 @@ fn a_draw_that_is_not_physical_is_that_runs_error_alone() {
 #[test]
 fn another_device_keeps_the_params_but_cannot_drop_an_option() {
     let desk = Desk::new();
-    desk.run(&DEMO.replace("type: pid,", "type: pid, derivative: measurement,"), "x", &["--device", "socket"]).exits(2).says("cannot honour");
-    desk.run(&DEMO.replace("kd: 0.05", "kd: 0.05, filter: 5 ms"), "x", &["--device", "socket"]).exits(2).says("cannot honour");
-    desk.run(&format!("{DEMO}sweep: {{grid: {{device.out_max: [5, 9]}}}}"), "x", &["--device", "socket"]).exits(2).says("no base value");
+    desk.run(&DEMO.replace("type: pid,", "type: pid, derivative: measurement,"), "x", &["--device", "socket"])
+        .exits(2)
+        .says("cannot honour");
+    desk.run(&DEMO.replace("kd: 0.05", "kd: 0.05, filter: 5 ms"), "x", &["--device", "socket"])
+        .exits(2)
+        .says("cannot honour");
+    desk.run(&format!("{DEMO}sweep: {{grid: {{device.out_max: [5, 9]}}}}"), "x", &["--device", "socket"])
+        .exits(2)
+        .says("no base value");
 }

@@ -14,17 +14,30 @@ const PLANTS: [(&str, &str); 8] = [
     ("{type: dc_motor, solver: euler}", "plant.L: [0, 0.01, 0.05]"),
     ("{type: first_order, params: {u_max: 3}}", "plant.delay: [0, 0.0125, 0.1]"),
     ("{type: transfer_function, params: {num: 1 64, den: 0.001 1 12 48 64}}", "plant.den.0: [0, 0.001, 0.1]"),
-    ("{type: equations, params: {k: 1}, states: {v: 0, x: 0}, derivatives: {v: 'clamp(command, -2, 2) * 50 - k * v', x: v}, outputs: {y: x}}", "plant.k: [5, 10, 20]"),
-    ("{type: equations, params: {k: 1}, states: {x: 0, v: 0}, derivatives: {x: v, v: 20 * command - k * sin(x) - 3 * tanh(v)}, outputs: {y: x}}", "plant.k: [1, 10, 90]"),
-    ("{type: equations, params: {k: 1}, states: {v: 0}, derivatives: {v: command - k * sign(v) - v^3}, outputs: {y: v}}", "plant.k: [0.1, 1, 30]"),
-    ("{type: equations, params: {k: 1}, states: {i: 0, v: 0}, derivatives: {i: (command - i - v) * k, v: 9 * i - exp(v) + 1}, outputs: {y: v}}", "plant.k: [10, 1e4, 1e7]"),
+    (
+        "{type: equations, params: {k: 1}, states: {v: 0, x: 0}, derivatives: {v: 'clamp(command, -2, 2) * 50 - k * v', x: v}, outputs: {y: x}}",
+        "plant.k: [5, 10, 20]",
+    ),
+    (
+        "{type: equations, params: {k: 1}, states: {x: 0, v: 0}, derivatives: {x: v, v: 20 * command - k * sin(x) - 3 * tanh(v)}, outputs: {y: x}}",
+        "plant.k: [1, 10, 90]",
+    ),
+    (
+        "{type: equations, params: {k: 1}, states: {v: 0}, derivatives: {v: command - k * sign(v) - v^3}, outputs: {y: v}}",
+        "plant.k: [0.1, 1, 30]",
+    ),
+    (
+        "{type: equations, params: {k: 1}, states: {i: 0, v: 0}, derivatives: {i: (command - i - v) * k, v: 9 * i - exp(v) + 1}, outputs: {y: v}}",
+        "plant.k: [10, 1e4, 1e7]",
+    ),
 ];
 
 fn random_plan(seed: u64, sign: f64) -> String {
     let (draws, (plant, swept)) = (Stream::new(seed), PLANTS[seed as usize % PLANTS.len()]);
     let is_plain = seed / PLANTS.len() as u64 % 2 == 0;
     let options = if is_plain { "" } else { "derivative: measurement, anti_windup: clamp, " };
-    let sensors = if is_plain { "" } else { "sensors: {measurement: {noise: 0.01, lag: 0.01, delay: 0.003, resolution: 0.001}}" };
+    let sensors =
+        if is_plain { "" } else { "sensors: {measurement: {noise: 0.01, lag: 0.01, delay: 0.003, resolution: 0.001}}" };
     format!(
         "plant: {plant}
 device: {{type: pid, {options}params: {{ki: {}, kd: {}}}}}
@@ -57,13 +70,22 @@ fn a_run_alone_equals_the_same_run_in_any_batch() {
         let all = campaign::preview(&plan, &(0..plan.runs()).collect::<Vec<_>>(), &settings).unwrap();
         assert!(all.outcomes.status.iter().all(|&status| status == 0), "seed {seed}: {:?}", all.outcomes.note.values);
         for count in [1, 1, 3, 13, 20] {
-            let mut runs: Vec<u64> = (0..count).map(|i| Stream::new(seed).numbered(count).bits(i) % plan.runs()).collect();
+            let mut runs: Vec<u64> =
+                (0..count).map(|i| Stream::new(seed).numbered(count).bits(i) % plan.runs()).collect();
             runs.sort_unstable();
             runs.dedup();
             let some = campaign::preview(&plan, &runs, &settings).unwrap();
             for (place, run) in runs.into_iter().map(|run| run as usize).enumerate() {
-                assert_eq!(bits(&some.traces[place].trace.signals.concat()), bits(&all.traces[run].trace.signals.concat()), "seed {seed}, run {run}");
-                assert_eq!(bits(&some.outcomes.checks.margin[4 * place..][..4]), bits(&all.outcomes.checks.margin[4 * run..][..4]), "seed {seed}, run {run}");
+                assert_eq!(
+                    bits(&some.traces[place].trace.signals.concat()),
+                    bits(&all.traces[run].trace.signals.concat()),
+                    "seed {seed}, run {run}"
+                );
+                assert_eq!(
+                    bits(&some.outcomes.checks.margin[4 * place..][..4]),
+                    bits(&all.outcomes.checks.margin[4 * run..][..4]),
+                    "seed {seed}, run {run}"
+                );
             }
         }
     }
@@ -73,14 +95,21 @@ fn a_run_alone_equals_the_same_run_in_any_batch() {
 fn every_vector_width_and_number_of_jobs_gives_the_same_bits() {
     for seed in 0..16 {
         let desk = Desk::new();
-        desk.write("plan.yaml", random_plan(seed, 1.0).replace("samples: 7", if seed == 0 { "samples: 900" } else { "samples: 7" }));
+        desk.write(
+            "plan.yaml",
+            random_plan(seed, 1.0).replace("samples: 7", if seed == 0 { "samples: 900" } else { "samples: 7" }),
+        );
         let files = [("widest", "1"), ("avx2", "2"), ("baseline", "5")].map(|(width, jobs)| {
-            Outcome::of(desk.command(&["run", "plan.yaml", "--out", width, "--jobs", jobs]).env("XILOOP_SIMD", width)).exits(1);
+            Outcome::of(desk.command(&["run", "plan.yaml", "--out", width, "--jobs", jobs]).env("XILOOP_SIMD", width))
+                .exits(1);
             let mut files = desk.manifest(width)["files"].as_object().unwrap().clone();
             files.retain(|name, _| name.ends_with(".parquet"));
             files
         });
-        assert_eq!(desk.manifest("baseline")["host"]["vectors"], if cfg!(target_arch = "aarch64") { "neon" } else { "baseline" });
+        assert_eq!(
+            desk.manifest("baseline")["host"]["vectors"],
+            if cfg!(target_arch = "aarch64") { "neon" } else { "baseline" }
+        );
         assert!(files[0].len() >= 3 && files[0] == files[1] && files[0] == files[2], "seed {seed}");
     }
 }
@@ -89,7 +118,9 @@ fn every_vector_width_and_number_of_jobs_gives_the_same_bits() {
 fn negating_the_setpoint_changes_no_step_metric() {
     // These plants are odd functions, and have no noise.
     for seed in (0..7).chain(16..23) {
-        let [up, down] = [1.0, -1.0].map(|sign| read(&random_plan(seed, sign))).map(|plan| campaign::preview(&plan, &(0..72).collect::<Vec<_>>(), &Settings::default()).unwrap());
+        let [up, down] = [1.0, -1.0]
+            .map(|sign| read(&random_plan(seed, sign)))
+            .map(|plan| campaign::preview(&plan, &(0..72).collect::<Vec<_>>(), &Settings::default()).unwrap());
         for (place, name) in up.outline.value_columns().enumerate().filter(|column| column.1 != "final") {
             for (a, b) in up.outcomes.values[place].iter().zip(&down.outcomes.values[place]) {
                 // Friction's blend of two sides rounds differently in each direction.
@@ -105,7 +136,8 @@ fn the_fused_loop_gives_the_bits_of_the_general_one() {
     for seed in [0, 1, 4] {
         let fused = random_plan(seed, 1.0);
         let general = fused.replace("type: pid, ", "type: pid, period: 0.002, ");
-        let [a, b] = [fused, general].map(|text| campaign::preview(&read(&text), &runs, &Settings::default()).unwrap().outcomes);
+        let [a, b] =
+            [fused, general].map(|text| campaign::preview(&read(&text), &runs, &Settings::default()).unwrap().outcomes);
         assert_eq!(a.first_difference(&b), None, "seed {seed}");
     }
 }

@@ -23,7 +23,10 @@ fn the_markdown_report_has_the_table_that_xiloop_1_had_and_its_plots() {
     assert!(report.starts_with("# XiLoop Test Report\n") && report.contains("**Verdict: PASS**"));
     assert!(report.contains("| Scenario | Requirement | Description | Metric | Measured | Bound | Result |"));
     assert!(report.contains("| step | over |  | overshoot_pct | 18.7 | <= 30 | PASS |"), "{report}");
-    assert!(report.contains("(my%20report_plots/requirement-1.svg)") && desk.read("docs/my report_plots/requirement-1.svg").contains("30 % over"));
+    assert!(
+        report.contains("(my%20report_plots/requirement-1.svg)")
+            && desk.read("docs/my report_plots/requirement-1.svg").contains("30 % over")
+    );
     desk.xiloop(&["report", "out", "--report", "again/report.md"]).exits(0);
     assert_eq!(desk.read("again/report.md"), desk.read("out/report.md"));
 }
@@ -38,7 +41,10 @@ fn users_text_stays_text_and_names_stay_in_their_folder() {
     for plot in desk.list("out/report_plots") {
         roxmltree::Document::parse(&desk.read(&format!("out/report_plots/{plot}"))).unwrap();
     }
-    assert_eq!(desk.list("csv"), ["=cmd_' _C calc'!A0.csv", "Step.csv", "_.._escape.csv", "_.._escape~2.csv", "step~2.csv"]);
+    assert_eq!(
+        desk.list("csv"),
+        ["=cmd_' _C calc'!A0.csv", "Step.csv", "_.._escape.csv", "_.._escape~2.csv", "step~2.csv"]
+    );
     assert!(desk.read("csv/Step.csv").starts_with("t,setpoint,measurement,command\n0.0,3.0,0.0,10.0\n"));
     desk.xiloop(&["query", "out", "select scenario, -1 from runs", "--format", "csv"]).says("\n'=cmd").says(",-1\n");
 }
@@ -50,12 +56,18 @@ fn junit_has_failures_and_errors_under_unique_names_and_stays_small_in_a_sweep()
         let text = desk.read(file);
         let document = roxmltree::Document::parse(&text).unwrap();
         let named = |tag: &'static str| document.descendants().filter(move |node| node.has_tag_name(tag));
-        let names: std::collections::HashSet<_> = named("testcase").map(|case| case.attribute("name").unwrap()).collect();
+        let names: std::collections::HashSet<_> =
+            named("testcase").map(|case| case.attribute("name").unwrap()).collect();
         [names.len(), named("failure").count(), named("error").count()]
     };
     desk.run(&HOSTILE.replace("max: 20", "max: 1"), "a", &["--junit", "a.xml"]).exits(1);
     desk.run(DEMO, "b", &["--junit", "b.xml", "--device", "{type: serial, port: /dev/no-such-board}"]).exits(3);
-    desk.run(&format!("{DEMO}sweep: {{grid: {{device.kp: {{from: 2, to: 9, steps: 500}}}}}}"), "c", &["--junit", "c.xml"]).exits(1);
+    desk.run(
+        &format!("{DEMO}sweep: {{grid: {{device.kp: {{from: 2, to: 9, steps: 500}}}}}}"),
+        "c",
+        &["--junit", "c.xml"],
+    )
+    .exits(1);
     let unchecked = std::fs::read_to_string(repository("tests/cases/linear/unchecked_scenario_diverges.yaml")).unwrap();
     desk.run(&unchecked, "d", &["--junit", "d.xml"]).exits(1);
     assert_eq!(["a.xml", "b.xml", "c.xml", "d.xml"].map(counts), [[5, 5, 0], [2, 0, 2], [2, 1, 0], [2, 1, 0]]);
@@ -66,7 +78,10 @@ fn a_template_of_ones_own_is_checked_first_and_cannot_cost_the_evidence_its_seal
     let (desk, example) = (Desk::new(), repository("templates/example.md").display().to_string());
     desk.run(DEMO, "out", &["--template", &example]).exits(0).says("Demo: PASS");
     desk.write("syntax.md", "{% if %}").run(DEMO, "never", &["--template", "syntax.md"]).exits(2);
-    desk.write("name.md", "{{ verdikt }}").run(DEMO, "kept", &["--template", "name.md", "--report", "kept/own.md"]).exits(2).says("undefined");
+    desk.write("name.md", "{{ verdikt }}")
+        .run(DEMO, "kept", &["--template", "name.md", "--report", "kept/own.md"])
+        .exits(2)
+        .says("undefined");
     desk.xiloop(&["verify", "kept"]).exits(0);
     assert!(!desk.path("never").exists());
 }

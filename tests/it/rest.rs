@@ -2,8 +2,8 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
@@ -73,19 +73,26 @@ fn clients_of_xiloop_1_get_what_they_expect() {
     let server = Server::start();
     assert_eq!(server.get("health")["ok"], true);
     let catalog = server.get("catalog");
-    assert_eq!((&catalog["plants"]["actuator"]["params"]["J"], &catalog["devices"]["pid"]["kp"]), (&json!(0.01), &json!(2.0)));
+    assert_eq!(
+        (&catalog["plants"]["actuator"]["params"]["J"], &catalog["devices"]["pid"]["kp"]),
+        (&json!(0.01), &json!(2.0))
+    );
     assert!(catalog["metrics"]["overshoot_pct"].is_string() && server.get("ports").is_array());
 
     let step = server.ok("POST /api/simulate", json!({}));
     assert_close(step["metrics"]["overshoot_pct"].as_f64().unwrap(), DEMO_OVERSHOOT, 2e-5);
     assert_eq!((&step["samples"], &step["setpoint"], &step["u"][0]), (&json!(3001), &json!(1.0), &json!(10.0)));
-    let long = server.ok("POST /api/simulate", json!({"plant": {"type": "first_order"}, "device": {"type": "pid", "params": {"ki": 0}}, "duration": 100}));
+    let long = server.ok(
+        "POST /api/simulate",
+        json!({"plant": {"type": "first_order"}, "device": {"type": "pid", "params": {"ki": 0}}, "duration": 100}),
+    );
     assert!(long["t"].as_array().unwrap().len() <= 4000 && long["metrics"]["settling_time_s"].is_null());
 
     let plan = server.ok("POST /api/plan/parse", json!({"yaml": DEMO}))["plan"].clone();
     let yaml = server.ok("POST /api/plan/dump", json!({"plan": plan}))["yaml"].clone();
     assert_eq!(server.ok("POST /api/plan/parse", json!({"yaml": yaml}))["plan"], plan);
-    let failed = server.ok("POST /api/campaign", json!({"plan": yaml, "device": {"type": "pid", "params": {"kp": 12, "kd": 0}}}));
+    let failed = server
+        .ok("POST /api/campaign", json!({"plan": yaml, "device": {"type": "pid", "params": {"kp": 12, "kd": 0}}}));
     let over = &failed["scenarios"][0]["requirements"][0];
     assert_eq!((&failed["passed"], &over["req_id"], &over["passed"]), (&json!(false), &json!("over"), &json!(false)));
     assert_close(over["measured"].as_f64().unwrap(), 64.118_385, 1e-4);
@@ -98,7 +105,9 @@ fn clients_of_xiloop_1_get_what_they_expect() {
 fn a_job_on_the_virtual_board_shows_its_rows_and_can_be_stopped() {
     let server = Server::start();
     let port = server.ok("POST /api/firmware", json!({"port": 0}))["port"].clone();
-    let job = server.job(json!({"kind": "simulate", "device": {"type": "socket", "port": port}, "duration": 3600, "realtime": true}));
+    let job = server.job(
+        json!({"kind": "simulate", "device": {"type": "socket", "port": port}, "duration": 3600, "realtime": true}),
+    );
     wait_until(|| server.get(&job)["n"].as_u64() > Some(20));
     assert_eq!(server.get(&format!("{job}?since=10"))["live"]["t"][0], 0.01);
     assert_eq!(server.ok(&format!("DELETE /api/{job}"), Value::Null)["stopping"], true);
@@ -121,7 +130,10 @@ fn a_sweep_is_followed_by_events_and_then_reviewed() {
     assert_eq!((&map["run"], &map["passed"][1], &map["passed"][2]), (&json!([0, 2, 1, 3]), &json!(0.0), &json!(1.0)));
     assert_close(map["margin"][2].as_f64().unwrap(), (30.0 - DEMO_OVERSHOOT) / 30.0, 1e-4);
     assert_eq!(server.get(&format!("{evidence}/runs/1"))["checks"][0]["guides"][0]["value"], 1.3);
-    assert_eq!(server.ok(&format!("POST /api/{evidence}/query"), json!({"sql": "select count(*) from runs"}))["rows"], json!([[4]]));
+    assert_eq!(
+        server.ok(&format!("POST /api/{evidence}/query"), json!({"sql": "select count(*) from runs"}))["rows"],
+        json!([[4]])
+    );
     assert_eq!(server.ok(&format!("POST /api/{evidence}/verify"), json!({}))["intact"], true);
     assert!(server.raw(&format!("GET /api/{evidence}/report.html"), JSON, "").1.contains("Pass map"));
     let paths = server.get("openapi.json")["paths"].clone();
@@ -133,7 +145,11 @@ fn margins_and_tuning_are_served() {
     let server = Server::start();
     let lag = "{plant: {type: first_order, params: {K: 1, tau: 1}}, device: {params: {kp: 5, ki: 0, kd: 0}}, scenarios: [{name: s, setpoint: 1, duration: 9, dt: 0.1}]}";
     // At the Nyquist frequency this loop's gain is -5 tanh(dt / 2).
-    assert_close(server.ok("POST /api/bode", json!({"plan": lag}))["gain_margin_db"].as_f64().unwrap(), -20.0 * (5.0 * 0.05f64.tanh()).log10(), 1e-6);
+    assert_close(
+        server.ok("POST /api/bode", json!({"plan": lag}))["gain_margin_db"].as_f64().unwrap(),
+        -20.0 * (5.0 * 0.05f64.tanh()).log10(),
+        1e-6,
+    );
     let job = server.job(json!({"kind": "tune", "plan": format!("{}tune: {{device.kd: [0, 1]}}", DEMO.replace("max: 30", "max: 10")), "set": ["device.kp=9"]}));
     assert_eq!(server.ended(&job)["result"]["passed"], true);
 }
@@ -152,8 +168,22 @@ fn each_guard_holds() {
     assert_eq!(status("GET /api/health", "Host: 127.0.0.1:1\r\nOrigin: http://localhost:2", ""), 200);
     assert_eq!(status("POST /api/simulate", "Host: localhost\r\nContent-Type: text/plain", "{}"), 415);
     assert_eq!(status("POST /api/simulate", JSON, &" ".repeat((4 << 20) + 1)), 413);
-    assert_eq!(["{", r#"{"setpont": 2}"#, r#"{"dt": 0}"#, r#"{"duration": 1e5}"#].map(|body| status("POST /api/simulate", JSON, body)), [400; 4]);
-    assert_eq!(["nothing", "jobs/9", "evidence/..", "evidence/..%2F.."].map(|path| status(&format!("GET /api/{path}"), JSON, "")), [404; 4]);
+    assert_eq!(
+        ["{", r#"{"setpont": 2}"#, r#"{"dt": 0}"#, r#"{"duration": 1e5}"#].map(|body| status(
+            "POST /api/simulate",
+            JSON,
+            body
+        )),
+        [400; 4]
+    );
+    assert_eq!(
+        ["nothing", "jobs/9", "evidence/..", "evidence/..%2F.."].map(|path| status(
+            &format!("GET /api/{path}"),
+            JSON,
+            ""
+        )),
+        [404; 4]
+    );
 }
 
 #[test]
@@ -163,7 +193,8 @@ fn a_request_names_only_files_in_the_project_and_carries_no_command() {
     desk.write("outside.csv", "t,y\n0,1\n1,1\n").write("outside.yaml", DEMO).write("project/pid.c", "");
     desk.write("project/own.yaml", DEMO.replace("{type: pid, params: {kp: 2.0, ki: 1.0, kd: 0.05}}", command));
     std::os::unix::fs::symlink(desk.path("outside.csv"), desk.path("project/link.csv")).unwrap();
-    let recorded = |file: &str| json!({"plan": DEMO.replace("setpoint: 1", &format!("setpoint: {{file: {file}, column: y}}"))});
+    let recorded =
+        |file: &str| json!({"plan": DEMO.replace("setpoint: 1", &format!("setpoint: {{file: {file}, column: y}}"))});
     for (request, says) in [
         (recorded("../outside.csv"), "inside the project"),
         (recorded("link.csv"), "inside the project"),
@@ -172,17 +203,35 @@ fn a_request_names_only_files_in_the_project_and_carries_no_command() {
         (json!({"path": "plan.yaml", "set": ["setpoint={file: ../outside.csv, column: y}"]}), "inside the project"),
         (json!({"plan": desk.read("project/own.yaml")}), "cannot carry `command`"),
         (json!({"plan": format!("{DEMO}  - {{id: m, matches: {{device: {command}}}}}")}), "cannot carry `command`"),
-        (json!({"path": "plan.yaml", "device": {"type": "process", "command": ["touch", "ran"]}}), "cannot carry `command`"),
-        (json!({"plan": DEMO, "device": {"type": "c", "sources": ["pid.c"], "flags": ["-O0"]}}), "cannot carry `flags`"),
-        (json!({"plan": format!("{DEMO}metrics: {{m: \"(select max(y) from read_csv('../outside.csv'))\"}}")}), "cannot read files"),
+        (
+            json!({"path": "plan.yaml", "device": {"type": "process", "command": ["touch", "ran"]}}),
+            "cannot carry `command`",
+        ),
+        (
+            json!({"plan": DEMO, "device": {"type": "c", "sources": ["pid.c"], "flags": ["-O0"]}}),
+            "cannot carry `flags`",
+        ),
+        (
+            json!({"plan": format!("{DEMO}metrics: {{m: \"(select max(y) from read_csv('../outside.csv'))\"}}")}),
+            "cannot read files",
+        ),
     ] {
         let (status, reply) = server.call("POST /api/campaign", &request);
         assert!(status == 400 && reply["error"].as_str().unwrap().contains(says), "{request}: {reply}");
     }
     assert!(!desk.path("project/ran").exists());
-    let evidence = server.ok("POST /api/campaign", json!({"path": "own.yaml"}))["evidence"].as_str().unwrap().to_owned();
+    let evidence =
+        server.ok("POST /api/campaign", json!({"path": "own.yaml"}))["evidence"].as_str().unwrap().to_owned();
     assert!(desk.path("project/ran").exists());
-    assert_eq!(server.call(&format!("POST /api/evidence/{evidence}/query"), &json!({"sql": "select * from READ_CSV('../outside.csv')"})).0, 400);
+    assert_eq!(
+        server
+            .call(
+                &format!("POST /api/evidence/{evidence}/query"),
+                &json!({"sql": "select * from READ_CSV('../outside.csv')"})
+            )
+            .0,
+        400
+    );
 }
 
 #[test]
@@ -197,8 +246,11 @@ fn fifty_clients_are_all_answered_and_take_turns_with_one_board() {
     let on_board = json!({"device": {"type": "socket", "port": FakeBoard::new("none").spied(spy).listen(), "timeout": 60}, "duration": 0.1});
     std::thread::scope(|threads| {
         for client in 0..50 {
-            let (server, request) = (&server, if client % 10 == 0 { on_board.clone() } else { json!({"duration": 0.1}) });
-            threads.spawn(move || (0..6).for_each(|_| assert_eq!(server.ok("POST /api/simulate", request.clone())["samples"], 101)));
+            let (server, request) =
+                (&server, if client % 10 == 0 { on_board.clone() } else { json!({"duration": 0.1}) });
+            threads.spawn(move || {
+                (0..6).for_each(|_| assert_eq!(server.ok("POST /api/simulate", request.clone())["samples"], 101))
+            });
         }
     });
     assert!(!overlapped.load(SeqCst));

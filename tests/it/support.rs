@@ -49,7 +49,12 @@ impl Outcome {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no `{text}` in:\n{}{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no `{text}` in:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -79,7 +84,10 @@ impl Desk {
 
     /// The names in a folder, in order, less those of unfinished files.
     pub fn list(&self, folder: &str) -> Vec<String> {
-        let names = fs::read_dir(self.path(folder)).into_iter().flatten().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        let names = fs::read_dir(self.path(folder))
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap());
         let mut names: Vec<String> = names.filter(|name| !name.starts_with('.')).collect();
         names.sort();
         names
@@ -118,7 +126,8 @@ impl Desk {
 
     /// All three tables at full precision, so that equal text means equal bits.
     pub fn tables(&self, folder: &str) -> String {
-        let table = |name| self.xiloop(&["query", folder, &format!("select * from {name}"), "--format", "csv"]).exits(0).stdout;
+        let table =
+            |name| self.xiloop(&["query", folder, &format!("select * from {name}"), "--format", "csv"]).exits(0).stdout;
         ["runs", "checks", "telemetry"].map(table).concat()
     }
 

@@ -1,6 +1,5 @@
 import { Alert } from "../parts/Alert";
 import { Badge } from "../parts/Badge";
-import { readsFiles } from "../plan/loop";
 import { isStale } from "../state/campaign";
 import { useStore } from "../state/store";
 import { Stamp } from "./Stamp";
@@ -10,9 +9,8 @@ export function CampaignStatus({ invitation }: { invitation: string }) {
   const state = useStore();
   const { campaign } = state;
   if (campaign.status === "done") {
-    const doubt = { word: "out of date", why: "The plan has changed since this campaign. Run it again." };
-    const caveat = readsFiles(campaign.work.plan) ? "for its files as they were then" : undefined;
-    return <Stamp evidence={campaign.evidence} doubt={isStale(state) ? doubt : undefined} caveat={caveat} />;
+    const doubt = { word: "out of date", why: "The plan or its files have changed since this campaign. Run it again." };
+    return <Stamp evidence={campaign.evidence} doubt={isStale(state) ? doubt : undefined} />;
   }
   const [word, why] = {
     none: ["not run", invitation],

@@ -21,12 +21,11 @@ export interface Doubt {
 
 interface Props {
   evidence: Evidence;
-  doubt?: Doubt; /** Follows the campaign's time. */
-  caveat?: string;
+  doubt?: Doubt;
 }
 
 /** A campaign's verdict, unless there is a doubt, which then takes its place. */
-export function Stamp({ evidence: { id, manifest, campaign }, doubt, caveat }: Props) {
+export function Stamp({ evidence: { id, manifest, campaign }, doubt }: Props) {
   const save = (file: string) =>
     attempt(saveFile(`${fileName(campaign.outline.name)}-${file}`, api.report(id, file as ReportFile)));
   const met = manifest?.requirements.filter(({ verdict }) => verdict === "PASS").length ?? 0;
@@ -35,7 +34,6 @@ export function Stamp({ evidence: { id, manifest, campaign }, doubt, caveat }: P
     counted(manifest?.runs.total ?? campaign.outline.runs, "run"),
     manifest?.rung,
     moment(campaign.started),
-    caveat,
     unchecked,
   ];
   const scope = campaign.outline.designs > 1 ? " by every design" : "";

@@ -26,9 +26,14 @@ export async function runCampaign() {
 
 export const stopCampaign = () => job?.stop();
 
-/** Whether the plan on the screen is no longer the one that was judged. */
-export const isStale = ({ campaign, work }: State) =>
-  campaign.status === "done" && !(same(campaign.work.plan, work.plan) && campaign.work.folder === work.folder);
+/** Whether the plan on the screen, or a file that it names, is no longer what was judged. */
+export const isStale = ({ campaign, work, checked }: State) =>
+  campaign.status === "done" &&
+  !(
+    same(campaign.work.plan, work.plan) &&
+    campaign.work.folder === work.folder &&
+    checked?.hash === campaign.evidence.campaign.hash
+  );
 
 /** A page that is gone could never stop its campaign, so leaving asks first, and then stops it. */
 export function guardCampaign() {

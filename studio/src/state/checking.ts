@@ -13,7 +13,7 @@ const PAUSE_MS = 80;
 function refusal(error: unknown): Checked {
   const whole = { file: "", line: 0, column: 0, message: explain(error), path: "", offset: null, excerpt: "" };
   const diagnostics = error instanceof ApiError && error.diagnostics.length ? error.diagnostics : [whole];
-  return { ok: false, diagnostics, outline: null, resolved: null, rows: 0 };
+  return { ok: false, diagnostics, outline: null, resolved: null, rows: 0, hash: null };
 }
 
 export function keepChecked() {
@@ -27,7 +27,10 @@ export function keepChecked() {
     clearTimeout(timer);
     timer = window.setTimeout(check, PAUSE_MS);
   });
-  // The files that it names may have been mended meanwhile.
+  // The files that it names may have changed meanwhile.
+  watch(["campaign"], () => {
+    if (get().campaign.status === "done") check();
+  });
   addEventListener("focus", check);
   check();
 }
