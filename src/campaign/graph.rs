@@ -149,7 +149,10 @@ mod tests {
             })
             .collect();
         jobs.push(graph.add(&[], &[], |_| Ok(_ = meeting.wait())));
-        graph.add(&jobs, &[], |_| Ok(log.lock().unwrap().push(99)));
+        graph.add(&jobs, &[], |_| {
+            log.lock().unwrap().push(99);
+            Ok(())
+        });
         graph.run(1, false, |_| false).unwrap();
         let log = log.lock().unwrap();
         assert_eq!((log.len(), log.last()), (21, Some(&99)));

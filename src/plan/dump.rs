@@ -1,5 +1,6 @@
 //! A checked plan as a document again: defaults filled in, overrides applied.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
@@ -215,7 +216,9 @@ fn scenario(scenario: &Scenario, place: Place) -> Value {
     };
     let channels = |channels: &[Channel]| {
         let settings = |channel: &Channel| {
-            channel.settings.iter().map(|(key, value)| (*key, profile(value, place))).collect::<Value>()
+            let sorted: BTreeMap<_, _> =
+                channel.settings.iter().map(|(key, value)| (*key, profile(value, place))).collect();
+            sorted.into_iter().collect::<Value>()
         };
         channels.iter().map(|channel| (&channel.signal.text, settings(channel))).collect::<Value>()
     };

@@ -21,7 +21,7 @@ impl Reader<'_> {
         let file = std::path::absolute(&log.file).unwrap_or_else(|_| log.file.clone());
         let file = self.parse(Source::option("--log", &serde_json::Value::from(file.to_string_lossy()).to_string()))?;
         let text = |text: &str| Some(Node::text_at(text, file.at));
-        let empty = Node { at: file.at, value: Value::Empty };
+        let empty = Node { at: file.at, value: Value::Map([].into()) };
 
         // A plant's only output is also its `measurement`, and its only input its `command`.
         let own = root.get("plant").map(long_form).unwrap_or_else(|| empty.clone());

@@ -19,15 +19,23 @@ fn as_text(text: &str) -> Cow<'_, str> {
 /// Writes columns of numbers in the fewest digits that read back the same. A NaN is an empty cell.
 pub fn write_csv(sink: &mut impl Write, names: &[&str], columns: &[&[f64]]) -> io::Result<()> {
     let mut csv = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(sink);
-    csv.write_record(names.iter().map(|name| as_text(name).into_owned()))?;
+    csv.write_record(names.iter().map(|name| as_text(name).into_owned())).map_err(plain)?;
     let mut digits = zmij::Buffer::new();
     for row in 0..columns[0].len() {
         for column in columns {
-            csv.write_field(if column[row].is_nan() { "" } else { digits.format(column[row]) })?;
+            csv.write_field(if column[row].is_nan() { "" } else { digits.format(column[row]) }).map_err(plain)?;
         }
-        csv.write_record(None::<&[u8]>)?;
+        csv.write_record(None::<&[u8]>).map_err(plain)?;
     }
     csv.flush()
+}
+
+/// Unlike `into`, this keeps the error's kind, by which a closed pipe is known.
+fn plain(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
 }
 
 fn json(value: AnyValue) -> Value {
@@ -134,10 +142,6 @@ impl Frame {
 
     pub fn write_csv(&self, sink: &mut impl Write) -> io::Result<()> {
         let mut csv = csv::Writer::from_writer(sink);
-        let plain = |error: csv::Error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => error,
-            other => io::Error::other(format!("{other:?}")),
-        };
         csv.write_record(self.names().iter().map(|name| as_text(name).into_owned())).map_err(plain)?;
         for row in 0..self.rows() {
             let cells = self

@@ -34,7 +34,7 @@ const PLANTS: [(&str, &str); 8] = [
 
 fn random_plan(seed: u64, sign: f64) -> String {
     let (draws, (plant, swept)) = (Stream::new(seed), PLANTS[seed as usize % PLANTS.len()]);
-    let is_plain = seed / PLANTS.len() as u64 % 2 == 0;
+    let is_plain = (seed / PLANTS.len() as u64).is_multiple_of(2);
     let options = if is_plain { "" } else { "derivative: measurement, anti_windup: clamp, " };
     let sensors =
         if is_plain { "" } else { "sensors: {measurement: {noise: 0.01, lag: 0.01, delay: 0.003, resolution: 0.001}}" };
