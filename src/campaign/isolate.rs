@@ -169,7 +169,7 @@ impl Worker {
     }
 
     /// What became of a child that did not reply.
-    fn autopsy(mut self, tick: u64) -> String {
+    fn autopsy(self, tick: u64) -> String {
         let status = {
             let mut child = lock(&self.watched.child);
             let _ = child.kill();
@@ -182,11 +182,15 @@ impl Worker {
             Ok(status) => cause(status),
             Err(error) => format!("was lost: {error}"),
         };
-        let printed = self.printed.take().and_then(|thread| thread.join().ok()).filter(|text| !text.is_empty());
-        format!(
-            "at tick {tick}, the code under test {what}{}",
-            printed.map_or(String::new(), |text| format!("; it last printed {text:?}"))
-        )
+        format!("at tick {tick}, the code under test {what}{}", self.epitaph())
+    }
+
+    /// Ends the child. Returns the end of a message, which quotes what it last printed.
+    fn epitaph(mut self) -> String {
+        let printed = self.printed.take();
+        drop(self);
+        let printed = printed.and_then(|thread| thread.join().ok()).filter(|text| !text.is_empty());
+        printed.map_or(String::new(), |text| format!("; it last printed {text:?}"))
     }
 }
 
@@ -233,8 +237,11 @@ impl<'a> Isolated<'a> {
             return Ok(Status::Error { row: rows, message: worker.autopsy(rows) });
         };
         self.shop.seen.borrow_mut().merge(&seen);
-        // After an error, an FMU's whole library may be unfit for use.
-        if wired.model.fmus().all(|fmu| !fmu.description.once_per_process && !matches!(status, Status::Error { .. })) {
+        // After an error, an FMU's whole library may be unfit for use. Some print the cause, and log nothing.
+        if let (Status::Error { row, message }, Some(_)) = (&status, wired.model.fmus().next()) {
+            return Ok(Status::Error { row: *row, message: format!("{message}{}", worker.epitaph()) });
+        }
+        if wired.model.fmus().all(|fmu| !fmu.description.once_per_process) {
             lock(idle).push(worker);
         }
         Ok(status)

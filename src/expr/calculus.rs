@@ -79,12 +79,19 @@ impl Graph {
     }
 
     /// For each root, a size whose last place is as large as the rounding errors in working that root out can be.
+    ///
+    /// A divisor's errors are left out. They grow without bound near a pole, and would excuse stepping over it.
     pub fn rounding(&mut self, roots: &[Id]) -> Vec<Id> {
         let mut sizes: HashMap<Id, Id> = HashMap::new();
         for id in self.needed(roots) {
             let mut size = self.unary(Op::Abs, id);
             if let Node::Apply(op, args) = self.nodes[id] {
-                for place in 0..3 {
+                let divisor = match op {
+                    Op::Div => Some(1),
+                    Op::Pow if !self.value(args[1]).is_some_and(|power| power > 0.0) => Some(0),
+                    _ => None,
+                };
+                for place in (0..3).filter(|&place| Some(place) != divisor) {
                     let mut seeds = [None; 3];
                     seeds[place] = Some(sizes[&args[place]]);
                     if let Some(passed_on) =

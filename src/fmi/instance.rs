@@ -192,6 +192,8 @@ impl Slave {
 
     #[cold]
     fn failure(&self, what: &str) -> String {
+        // SAFETY: a null stream means all of them. What the FMU printed must be out before its process is ended.
+        unsafe { libc::fflush(null_mut()) };
         let lines: Vec<String> = self.logbook.lines.take().into();
         if lines.is_empty() {
             format!("the FMU {what}, and logged nothing")

@@ -48,7 +48,8 @@ impl Model {
         let plants_own = self.plant.inputs.iter().chain(&self.plant.outputs).any(|own| own.text == name);
         let mut driven = self.plant.inputs.iter().filter(|input| !given(&input.text));
         match (name, &self.plant.outputs[..], driven.next(), driven.next()) {
-            _ if plants_own => name,
+            // A log's only usable column may be anything, the setpoint included.
+            _ if plants_own || matches!(self.plant.kind, PlantKind::Log(_)) => name,
             ("measurement", [only], ..) | ("command", _, Some(only), None) => &only.text,
             _ => name,
         }

@@ -110,6 +110,18 @@ struct Open {
     size_before: Size,
 }
 
+/// What copying from a page may have left in a line that does not parse, or in the one before it.
+fn pasting_slip(text: &str, line: usize) -> &'static str {
+    let mut near = text.lines().take(line).skip(line.saturating_sub(2));
+    if near.clone().any(|line| line.contains('\u{a0}')) {
+        "; this line or the one before has a no-break space, so type its spaces again"
+    } else if near.any(|line| line.starts_with("```")) {
+        "; remove the ``` lines around the plan"
+    } else {
+        ""
+    }
+}
+
 /// Parses one document. Duplicate keys go to `refuse`; any other mistake ends the parse.
 pub fn parse(text: &str, source: usize, refuse: &dyn Fn(Position, String)) -> Result<Node, (Position, String)> {
     let position = |marker: &Marker| Position { source, line: marker.line(), column: marker.col() + 1 };
@@ -118,8 +130,10 @@ pub fn parse(text: &str, source: usize, refuse: &dyn Fn(Position, String)) -> Re
         (Vec::<Open>::new(), HashMap::<usize, (Node, Size)>::new(), Size::default());
     let mut root = None;
     for event in Parser::new_from_str(text) {
-        let (event, span) =
-            event.map_err(|error| (position(error.marker()), format!("not valid YAML: {}", error.info())))?;
+        let (event, span) = event.map_err(|error| {
+            let at = position(error.marker());
+            (at, format!("not valid YAML: {}{}", error.info(), pasting_slip(text, at.line)))
+        })?;
         let (at, before) = (position(&span.start), size);
         let (node, anchor, before) = match event {
             Event::Scalar { value, style, anchor_id, .. } => {

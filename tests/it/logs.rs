@@ -77,6 +77,7 @@ fn what_is_missing_or_ambiguous_is_refused_with_its_line() {
         ("t,setpoint,measurement,Measurement\n0,1,0,0\n1,1,1,1\n", "two columns"),
         ("sample,setpoint,measurement\n0,1,0\n1,1,1\n", "no column is the time"),
         ("0,1,0\n1,1,1\n", "no header"),
+        ("t,setpoint\n0,0\n1,1\n", "no signal `measurement`"),
         ("t,setpoint,speed\n0,1,0\n1,1,1\n", "no signal `measurement`"),
     ] {
         judge(&Desk::new(), log, "out").exits(2).says(says);

@@ -64,6 +64,8 @@ fn slips_that_could_change_a_verdict_are_refused() {
         ("name: Demo", "metrics: {effort: command * 2}", "one number"),
         ("name: Demo", "metrics: {effort: 'sum(command) oops'}", "not valid SQL"),
         ("name: Demo", "name: Demo\n---", "one YAML document"),
+        ("name: Demo", "name:\u{a0}Demo", "no-break space"),
+        ("name: Demo", "```yaml\nname: Demo", "remove the ```"),
         ("name: Demo", &bomb, "aliases"),
         ("name: Demo", &"#".repeat(5 << 20), "4 MiB"),
     ] {
