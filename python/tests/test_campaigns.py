@@ -93,8 +93,9 @@ def test_tables_pass_to_polars_pandas_and_pyarrow(proportional):
         assert pyarrow.table(table).equals(expected) and table.to_pyarrow().equals(expected)
         assert table.to_polars().equals(polars.from_arrow(expected))
         assert (len(table), table.columns) == (expected.num_rows, expected.column_names)
-    runs = pandas.DataFrame.from_arrow(evidence.runs)
-    assert runs.equals(evidence.runs.to_pandas())
+    runs = evidence.runs.to_pandas()
+    if int(pandas.__version__.partition(".")[0]) >= 3:
+        assert runs.equals(pandas.DataFrame.from_arrow(evidence.runs))
     assert runs["final"].to_numpy() == pytest.approx(2 * gains / (1 + 2 * gains))
     evidence.runs.files[-1].unlink()
     with pytest.raises(Exception, match="cannot read"):

@@ -27,7 +27,7 @@ def _verdict(word: str) -> str:
 
 def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     """Headings are text, and cells are HTML."""
-    style = 'style="text-align:left;white-space:pre-wrap"'
+    style = 'style="text-align:left;padding:3px 8px;white-space:pre-wrap"'
     head = "".join(f"<th {style}>{escape(heading)}</th>" for heading in headings)
     body = "".join(f"<tr>{''.join(f'<td {style}>{cell}</td>' for cell in row)}</tr>" for row in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
