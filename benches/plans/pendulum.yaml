@@ -7,7 +7,7 @@ plant:
   states: {angle: 0, speed: 0}
   derivatives: {angle: speed, speed: torque - g * sin(angle) - damping * speed}
   outputs: {theta: angle}
-device: {type: pid, params: {ki: 20, out_max: 30}}
+device: {type: pid, params: {ki: 60, out_max: 30}}
 scenarios:
   - {name: step, setpoint: 1.0, duration: 3.0, dt: 0.001}
 requirements:
