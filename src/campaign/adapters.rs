@@ -43,6 +43,7 @@ impl Mechanism for FmuBlock {
         self.pulse.during(|| self.slave().get_outputs(outputs))
     }
 
+    #[inline(always)]
     fn advance(&mut self, row: Row, inputs: &[f64], dt: f64, outputs: &mut [f64]) -> Result<(), String> {
         let slave = self.slave();
         self.pulse.during(|| {

@@ -210,6 +210,9 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
         folder.commit(vec![writer.finish()?])
     });
     graph.add(&[record], &[], |_| {
+        if plan.scenarios[0].loops.iter().any(|each| each.is_foreign()) {
+            inputs.require_unchanged()?;
+        }
         conclude(folder, summary().clone(), &tallied(), destination).map(|evidence| _ = sealed.set(evidence))
     });
     let workers = settings.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into));

@@ -71,6 +71,7 @@ fn conduct_with(
 
 pub fn run(run: Run, front: Front) -> Result<u8> {
     let mut plan = run.plan.load(&front)?;
+    run.outputs.spare(&run.plan.plan, Some(&plan))?;
     plan.telemetry = run.conduct.telemetry.unwrap_or(plan.telemetry);
     if run.outputs.csv.is_some()
         && plan.telemetry == Telemetry::None
@@ -108,6 +109,7 @@ pub fn run(run: Run, front: Front) -> Result<u8> {
 pub fn tune(tune: Tune, front: Front) -> Result<u8> {
     let (source, options, mut unmet) = (Source::load(&tune.plan.plan)?, tune.plan.options(&front), String::new());
     tune.write.iter().try_for_each(|path| super::outputs::keep_out_of_evidence(path))?;
+    tune.outputs.spare(&tune.plan.plan, None)?;
     let say = |text: &str| {
         if tune.outputs.json {
             terminal::remark(text);
@@ -147,11 +149,18 @@ pub fn judge(judge: Judge, front: Front) -> Result<u8> {
     let Some(folder) = &judge.evidence else {
         let log = judge.log.clone().map(|file| LogChoice { file, scenario: judge.scenario.clone() });
         let mut plan = Plan::read(source, &plan::Options { log, ..front.settings.reading() })?;
+        outputs.spare(&judge.plan, Some(&plan))?;
+        if let Some(name) = &judge.scenario {
+            terminal::remark(&format!(
+                "Judging the log as `{name}`. Requirements for other scenarios alone are left out."
+            ));
+        }
         plan.telemetry = how.telemetry.unwrap_or(Telemetry::All);
         return conduct(how, outputs, false, &front, |settings, destination| {
             campaign::run(&plan, &settings, &destination)
         });
     };
+    outputs.spare(&judge.plan, None)?;
     let evidence = Evidence::open(folder)?;
     terminal::remark(&format!(
         "Judging the runs in {}, with the plant, device and scenarios that they had.",

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use super::args::Outputs;
 use super::{Front, show, terminal};
-use crate::evidence::{self, Evidence};
+use crate::evidence::{self, Evidence, Inputs};
 use crate::judge::Verdict;
+use crate::plan::Plan;
 use crate::report::{self, Report, Template};
 use crate::{Error, Result, campaign};
 
@@ -47,6 +48,28 @@ impl Outputs {
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.report, &self.html, &self.junit, &self.csv].into_iter().flatten()
     }
+
+    /// Refuses to write over the plan's file, the template, or any file that the plan reads.
+    pub fn spare(&self, file: &Path, plan: Option<&Plan>) -> Result<()> {
+        if !self.paths().any(|path| path.exists()) {
+            return Ok(());
+        }
+        let inputs = plan.map(Inputs::of).transpose()?.map(|inputs| inputs.files).unwrap_or_default();
+        let is_trace = |input: &Path| {
+            let name = input.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let mut scenarios = plan.iter().flat_map(|plan| &plan.scenarios);
+            self.csv.as_deref().map(resolved).as_deref() == input.parent()
+                && scenarios.any(|scenario| name.starts_with(&format!("{}.", scenario.name.to_string().to_lowercase())))
+                && name.ends_with(".csv")
+        };
+        let mut read = inputs.values().chain(&self.template).map(PathBuf::as_path).chain([file]).map(resolved);
+        match read.find(|input| is_trace(input) || self.paths().any(|path| resolved(path) == *input)) {
+            Some(input) => {
+                Err(Error::Usage(format!("{} is an input, and would be overwritten; write elsewhere", input.display())))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -55,6 +78,12 @@ impl<'a> Writer<'a> {
         let own = [evidence::CAMPAIGN, evidence::MANIFEST, evidence::PLAN, "inputs"];
         for path in outputs.paths() {
             keep_out_of_evidence(path)?;
+            if outputs.paths().filter(|other| resolved(other) == resolved(path)).count() > 1 {
+                return Err(Error::Usage(format!(
+                    "two options would write {}; give each its own name",
+                    path.display()
+                )));
+            }
             let within = out.and_then(|out| Some(resolved(path).strip_prefix(resolved(out)).ok()?.to_owned()));
             if within.is_some_and(|within| own.iter().chain(&evidence::TABLES).any(|name| within.starts_with(name))) {
                 return Err(Error::Usage(format!(

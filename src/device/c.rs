@@ -92,11 +92,13 @@ impl Controller for CDevice {
         params.iter().try_for_each(|&(name, value)| self.set(name, value))
     }
 
+    #[inline(always)]
     fn set_setpoint(&mut self, _: Row, value: f64) -> Result<(), Fault> {
         fit_floats(&[value])?;
         self.set("setpoint", value)
     }
 
+    #[inline(always)]
     fn tick(&mut self, row: Row, reads: &[f64], writes: &mut [f64], dt: f64) -> Result<(), Fault> {
         fit_floats(reads)?;
         self.reads.resize(reads.len() + SPARE, f32::NAN);

@@ -116,6 +116,22 @@ impl Inputs {
         })
     }
 
+    /// Fails if a file that child processes read for themselves is no longer what was copied. C is compiled only once.
+    pub fn require_unchanged(&self) -> Result<()> {
+        let is_c = |file: &Path| file.extension().is_some_and(|ending| ending == "c" || ending == "h");
+        match self
+            .files
+            .iter()
+            .find(|(name, file)| !is_c(file) && hash_file(file).ok().as_ref() != self.hashes.get(*name))
+        {
+            Some((_, file)) => Err(Error::Bench(format!(
+                "{} changed during the campaign, so its runs may not all have used the same; run it again",
+                file.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn hash(&self) -> String {
         campaign_hash(&self.hashes)
     }

@@ -132,7 +132,8 @@ impl Metrics {
         let integral = || 0.5 * span.integrals[gauge.parts[0]].1[pack].get(lane);
         // With half a tick more at each end, the trapezoid rule gives evenly spaced rows equal weights.
         let mean = |ends: f64| {
-            (integral() + 0.5 * self.timeline.dt() * ends) / (span.last_time - span.start_time + self.timeline.dt())
+            let step = self.timeline.end_step(span.rows);
+            (integral() + 0.5 * step * ends) / (span.last_time - span.start_time + step)
         };
         let peak = least.abs().max(greatest.abs());
         let value = match gauge.request.metric {

@@ -138,7 +138,11 @@ impl Reader<'_> {
         let set = node.get("set").map(|given| self.entries(given, "`set`")).unwrap_or_default();
         let set = set.into_iter().map(|(path, value)| (path, value.clone())).collect();
         let timeline = match base.map(|base| &base.plant.kind) {
-            Some(PlantKind::Log(recording)) => Some((0.0, Timeline::Logged(recording.log.times.clone()))),
+            Some(PlantKind::Log(recording)) => {
+                self.check_coverage(&recording.log.times, node, root);
+                Some((0.0, Timeline::Logged(recording.log.times.clone())))
+            }
+            None if root.get("plant").and_then(|plant| plant.get("type")?.text()) == Some("log") => None,
             _ => self.timeline(node, root),
         };
         let (duration, timeline) = timeline.map_or((0.0, None), |(duration, timeline)| (duration, Some(timeline)));
@@ -176,6 +180,7 @@ impl Reader<'_> {
             actuators: model.actuators.clone(),
             set,
         };
+        timeline.iter().for_each(|timeline| self.check_recordings(&model, timeline));
         if matches!(model.plant.kind, PlantKind::Log(_)) {
             let logged = model.plant.outputs.clone();
             model

@@ -82,6 +82,18 @@ impl Timeline {
         }
     }
 
+    /// The shorter of the steps at the two ends of these rows.
+    #[inline]
+    pub fn end_step(&self, (first, last): (u64, u64)) -> f64 {
+        match self {
+            Self::Logged(_) if first < last.min(self.last()) => {
+                let last = last.min(self.last());
+                (self.time(first + 1) - self.time(first)).min(self.time(last) - self.time(last - 1))
+            }
+            _ => self.dt(),
+        }
+    }
+
     /// The time of row `k`: the double nearest to k times dt as written in decimal.
     #[inline]
     pub fn time(&self, k: u64) -> f64 {

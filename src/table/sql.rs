@@ -94,6 +94,20 @@ pub fn query(tables: &[(&str, Vec<PathBuf>)], sql: &str, limit: Option<u32>) -> 
     })
 }
 
+/// Counts are unsigned, so that their difference would wrap, and `min`, `max` and `median` pass over a NaN.
+fn strict(expr: Expr) -> Expr {
+    match &expr {
+        Expr::Len | Expr::Agg(AggExpr::Count { .. } | AggExpr::NUnique(_) | AggExpr::Sum(_)) => {
+            expr.cast(DataType::Float64)
+        }
+        Expr::Agg(AggExpr::Min { input, .. } | AggExpr::Max { input, .. } | AggExpr::Median(input)) => {
+            let spoiled = input.as_ref().clone().cast(DataType::Float64).is_nan().any(true);
+            when(spoiled).then(lit(f64::NAN)).otherwise(expr)
+        }
+        _ => expr,
+    }
+}
+
 /// An SQL expression that gives one number for each run's rows.
 #[derive(Clone)]
 pub struct Aggregate {
@@ -124,7 +138,7 @@ impl Aggregate {
             ));
         }
         columns.retain(|name| name != "run");
-        let aggregate = Self { expr, columns };
+        let aggregate = Self { expr: expr.map_expr(strict), columns };
         let trial = aggregate.of(vec![0, 0, 0], vec![vec![1.0, 2.0, 3.0]; aggregate.columns.len()]);
         trial
             .map_err(|why| format!("must give one number for a run, as sum(command * command) does: {why}"))

@@ -166,3 +166,21 @@ fn a_baseline_must_be_matched_and_one_that_cannot_be_compared_never_passes() {
     desk.write("base/report.md", "").run(&plan, "spoiled", &[]).exits(2).says("baseline");
     desk.xiloop(&["verify", "same", "--rerun"]).exits(0);
 }
+
+#[test]
+fn an_sql_metric_neither_wraps_nor_passes_over_a_nan() {
+    let desk = Desk::new();
+    let plan = "plant: actuator
+scenarios: [{name: s, setpoint: 1, duration: 3, dt: 0.01}]
+metrics:
+  early: count(*) filter (where t < 1) - count(*)
+  sums: sum(t < 1) - sum(t >= 1)
+  root: max(sqrt(measurement - 0.5))
+  end: max(t)
+requirements: [{id: R, metric: root, max: 1}]";
+    desk.run(plan, "out", &[]).exits(1).says("INCONCLUSIVE");
+    let values = ["early", "sums", "\"end\""].map(|name| desk.number("out", &format!("select {name} from runs")));
+    assert_eq!(values, [100.0 - 301.0, 100.0 - 201.0, 3.0]);
+    desk.write("more.yaml", plan.replace("name: s,", "name: other,"));
+    desk.xiloop(&["judge", "more.yaml", "--evidence", "out"]).exits(2).says("never run");
+}

@@ -96,3 +96,39 @@ requirements: [{id: r, metric: steady_state_error, max: 0.01}, {id: late, always
     desk.xiloop(&[&arguments[..], &["one"]].concat()).exits(0);
     desk.xiloop(&[&arguments[..], &["two"]].concat()).exits(1).says("FAIL").says("outlasts");
 }
+
+#[test]
+fn a_log_must_cover_its_scenario_and_is_never_overwritten() {
+    let (desk, whole) = (Desk::new(), csv("t,setpoint,measurement", ","));
+    let lines = |keep: fn(usize) -> bool| -> String {
+        whole.lines().enumerate().filter(|line| keep(line.0)).map(|line| format!("{}\n", line.1)).collect()
+    };
+    desk.write("plan.yaml", format!("scenarios: [{{name: step, duration: 4}}]\n{PLAN}"));
+    let judge = |log: &str, more: &[&str]| {
+        desk.write("step.csv", log).xiloop(&[&["judge", "plan.yaml", "--log", "step.csv"], more].concat())
+    };
+    judge(&whole, &[]).exits(0);
+    judge(&lines(|line| line < 300), &[]).exits(2).says("but its scenario 4 s");
+    judge(&lines(|line| !(100..200).contains(&line)), &[]).exits(2).says("no rows from t = 0.982 s");
+    judge(&whole, &["--csv", "."]).exits(2).says("would be overwritten");
+    judge(&whole, &["--html", "plan.yaml"]).exits(2).says("would be overwritten");
+    judge(&whole, &["--html", "same", "--junit", "same"]).exits(2).says("two options");
+}
+
+#[test]
+fn a_mean_weighs_uneven_rows_by_their_time() {
+    let desk = Desk::new();
+    desk.write("plan.yaml", "requirements: [{id: M, metric: mean, signal: y, max: 1}]");
+    desk.write("log.csv", "t,y\n0,10\n0.001,0\n10,0\n");
+    desk.xiloop(&["judge", "plan.yaml", "--log", "log.csv", "--out", "out"]).exits(0);
+    // The first row stands for 1 ms of the 10 s.
+    assert_close(desk.number("out", "select measured from checks"), 0.001, 1e-6);
+}
+
+#[test]
+fn a_recording_that_begins_after_the_run_is_refused() {
+    let plan = "plant: actuator
+scenarios: [{name: s, duration: 3, setpoint: {file: late.csv, column: y}}]
+requirements: [{id: M, metric: max, max: 2}]";
+    Desk::new().write("late.csv", "t,y\n10,1\n11,9\n").run(plan, "out", &[]).exits(2).says("after the run ends");
+}
