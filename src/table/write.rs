@@ -46,8 +46,9 @@ pub enum Values {
 }
 
 fn nulls<T>(values: &[T], is_valid: impl Fn(&T) -> bool) -> Option<NullBuffer> {
-    let valid = BooleanBuffer::collect_bool(values.len(), |row| is_valid(&values[row]));
-    Some(NullBuffer::new(valid)).filter(|nulls| nulls.null_count() > 0)
+    // A fold that never stops early is vectorised, and most columns have no null.
+    let all_valid = values.iter().fold(true, |all, value| all & is_valid(value));
+    (!all_valid).then(|| NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |row| is_valid(&values[row]))))
 }
 
 impl Values {
