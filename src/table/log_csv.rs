@@ -13,8 +13,10 @@ fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
     ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
+/// Whether a row is empty or a comment. A spreadsheet's error, such as `#N/A` before a row's numbers, is no comment.
 fn is_blank(row: &StringRecord) -> bool {
-    row.iter().all(|cell| cell.trim().is_empty()) || row[0].starts_with('#')
+    let is_data = || !row[0].contains(' ') && row.iter().skip(1).any(|cell| number(cell.trim()).is_some());
+    row.iter().all(|cell| cell.trim().is_empty()) || row[0].starts_with('#') && !is_data()
 }
 
 /// How a cell writes its number.
@@ -106,7 +108,11 @@ fn header(text: &str, separator: u8) -> Result<Header, Option<String>> {
             .filter(|row| !is_blank(row.1))
             .map(|(i, row)| (i, row, row.get(column).unwrap_or("").trim()))
             .peekable();
-        if let Some(stated) = below.peek().and_then(|row| per_second(row.2)) {
+        // A row of units may follow, and may leave the time's open.
+        let is_open = |row: &StringRecord, cell| {
+            ["", "-"].contains(&cell) && row.iter().all(|cell| number(cell.trim()).is_none())
+        };
+        if let Some(stated) = below.peek().and_then(|row| per_second(row.2).or(is_open(row.1, row.2).then_some(unit))) {
             unit = stated;
             below.next();
         }

@@ -120,7 +120,8 @@ try {
   await page.getByText(/^[1-9][\d,]* of [\d,]+ runs$/).waitFor();
   await timeSlider("during a sweep");
   await show("Verify");
-  if (!(await page.getByRole("progressbar").count())) throw new Error("the sweep ended before the slider did");
+  // The figures count only if the sweep is still running.
+  await page.getByRole("progressbar").waitFor();
   await press("Stop");
 } finally {
   await browser.close();

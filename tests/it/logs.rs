@@ -47,6 +47,7 @@ fn a_log_gives_the_same_result_however_it_was_saved() {
         format!("Bench 4, step test\nTime,12:30\n\n{}", clean.replace("\n1.", "\n,,\n\n1.")),
         csv("t,setpoint,measurement,remark\ns,rad,rad,", ","),
         csv("\"t\",\"setpoint\",\"measurement\"", ",").replace('\n', ",\n"),
+        csv("t,setpoint,measurement\n-,-,rad\n# a comment, 5", ","),
         in_ms,
     ]
     .iter()
@@ -77,6 +78,7 @@ fn what_is_missing_or_ambiguous_is_refused_with_its_line() {
         ("t,setpoint,measurement,Measurement\n0,1,0,0\n1,1,1,1\n", "two columns"),
         ("sample,setpoint,measurement\n0,1,0\n1,1,1\n", "no column is the time"),
         ("0,1,0\n1,1,1\n", "no header"),
+        ("t,setpoint,measurement\n0,1,0\n#N/A,1,9\n2,1,1\n", "line 3: `t` has `#N/A`"),
         ("t,setpoint\n0,0\n1,1\n", "no signal `measurement`"),
         ("t,setpoint,speed\n0,1,0\n1,1,1\n", "no signal `measurement`"),
     ] {
