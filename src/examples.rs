@@ -23,6 +23,12 @@ pub struct Example {
     pub files: Vec<(&'static str, &'static str)>,
 }
 
+impl Example {
+    pub fn needs_python(&self) -> bool {
+        self.files.iter().any(|file| file.0.ends_with(".py"))
+    }
+}
+
 pub fn all() -> Vec<Example> {
     let example = |folder: &'static Dir| {
         let texts = folder.files().filter_map(|file| Some((file.path().file_name()?.to_str()?, file.contents_utf8()?)));

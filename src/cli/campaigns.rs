@@ -109,6 +109,18 @@ pub fn run(run: Run, front: Front) -> Result<u8> {
 pub fn tune(tune: Tune, front: Front) -> Result<u8> {
     let (source, options, mut unmet) = (Source::load(&tune.plan.plan)?, tune.plan.options(&front), String::new());
     tune.write.iter().try_for_each(|path| super::outputs::keep_out_of_evidence(path))?;
+    let is_plan = |path: &PathBuf| {
+        *path == tune.plan.plan
+            || path
+                .extension()
+                .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+    };
+    if let Some(path) = tune.write.as_ref().filter(|path| path.is_file() && !is_plan(path)) {
+        return Err(Error::Usage(format!(
+            "{} is not a plan, and would be overwritten; write elsewhere",
+            path.display()
+        )));
+    }
     tune.outputs.spare(&tune.plan.plan, None)?;
     let say = |text: &str| {
         if tune.outputs.json {

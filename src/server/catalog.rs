@@ -136,10 +136,11 @@ pub struct ExampleEntry {
     files: Vec<&'static str>,
 }
 
+/// Those that this server can run.
 #[utoipa::path(get, path = "/api/examples", responses((status = 200, body = Vec<ExampleEntry>)))]
 pub async fn examples(app: State) -> Reply {
     app.0
-        .answer(|app, _| {
+        .answer(|app, settings| {
             let entry = |Example { name, plan, files }| {
                 Ok(ExampleEntry {
                     name,
@@ -147,7 +148,8 @@ pub async fn examples(app: State) -> Reply {
                     files: files.iter().map(|file| file.0).collect(),
                 })
             };
-            examples::all().into_iter().map(entry).collect::<Reply<Vec<_>>>()
+            let runs_here = |example: &Example| settings.classes.is_some() || !example.needs_python();
+            examples::all().into_iter().filter(runs_here).map(entry).collect::<Reply<Vec<_>>>()
         })
         .await
 }

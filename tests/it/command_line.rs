@@ -6,7 +6,7 @@ use crate::support::{DEMO, Desk, Outcome, repository};
 
 /// The examples that need no Python.
 fn examples() -> impl Iterator<Item = xiloop::examples::Example> {
-    xiloop::examples::all().into_iter().filter(|example| !example.files.iter().any(|file| file.0.ends_with(".py")))
+    xiloop::examples::all().into_iter().filter(|example| !example.needs_python())
 }
 
 #[test]
@@ -143,4 +143,11 @@ fn the_tutorial_can_be_followed() {
     Outcome::of(shell.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap())))
         .exits(0)
         .says("Intact");
+}
+
+#[test]
+fn tuning_overwrites_nothing_but_a_plan() {
+    let desk = Desk::new();
+    desk.write("plan.yaml", DEMO).write("profile.csv", "t,y\n");
+    desk.xiloop(&["tune", "plan.yaml", "--write", "profile.csv"]).exits(2).says("would be overwritten");
 }
