@@ -120,7 +120,8 @@ impl Folder {
         let Staged { file, path: first, .. } = staged(path, CAMPAIGN, &json(&campaign))?;
         file.as_file().sync_data().map_err(Error::io("write", &first))?;
         match file.persist_noclobber(&first) {
-            Err(error) if error.error.kind() == io::ErrorKind::AlreadyExists => Err(taken()),
+            // A campaign that got here first may also have swept our staged file away.
+            Err(_) if first.exists() => Err(taken()),
             result => result.map_err(Error::io("write", &first)).and_then(|_| Self::take(path, campaign, inputs)),
         }
     }
@@ -157,7 +158,9 @@ impl Folder {
             return Err(Error::Usage(format!("another campaign is writing into {}", path.display())));
         }
         for file in files_below(path)?.iter().filter(|file| is_unfinished(file)) {
-            fs::remove_file(file).map_err(Error::io("remove", file))?;
+            // A campaign that lost the race for this folder removes its own.
+            let removed = fs::remove_file(file).or_else(|error| if file.exists() { Err(error) } else { Ok(()) });
+            removed.map_err(Error::io("remove", file))?;
         }
         let ledger = Arc::new(Mutex::new(Ledger::default()));
         let ((sender, requests), shared) = (sync_channel(32), ledger.clone());
