@@ -16,6 +16,8 @@ ARM_CC          ?= arm-none-eabi-gcc
 ARDUINO_BUILDER ?= arduino-builder -hardware /usr/share/arduino/hardware \
                    -hardware /usr/share/arduino-builder -tools /usr/bin
 SIMAVR_FLAGS    ?= -isystem /usr/include/simavr -lsimavr
+FUZZ_CC         ?= clang
+FUZZ_SECONDS    ?= 120
 
 # A fused multiply-add rounds once instead of twice, so targets that have one would disagree.
 C99      := -std=c99 -pedantic -ffp-contract=off $(WARNINGS)
@@ -24,7 +26,7 @@ SETTINGS  = -DXILOOP_CONTROLLER=$(firstword $(shell cat $(CONTROLLER) </dev/null
             $(READS:%=-DXILOOP_READS=%) $(WRITES:%=-DXILOOP_WRITES=%)
 FIRMWARE  = $(C99) $(CFLAGS) $(SETTINGS) -I$(HERE) $(CORE) $(CONTROLLER)
 
-.PHONY: host cortex-m uno simavr test
+.PHONY: host cortex-m uno simavr test fuzz
 
 # A build that fails must not leave the previous image to be run.
 fresh = mkdir -p "$(OUT)" && rm -f "$(OUT)/$(1)"
@@ -73,3 +75,12 @@ test:
 	$(call run_test,number,$(HERE)/number.c)
 	$(call run_test,protocol,$(CORE) -DXILOOP_READS=3 -DXILOOP_WRITES=2)
 	$(call run_test,pid,$(HERE)/pid.c)
+
+# The corpus grows from one valid run, and is kept in OUT, as is any input that fails.
+fuzz:
+	mkdir -p "$(OUT)/corpus"
+	printf 'I\nR\nP kp 3.4028235e38\nS -1.4e-45\r\nT 16777217.0 -.5E+3 0.001\n' >"$(OUT)/corpus/seed"
+	$(FUZZ_CC) $(C99) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -I$(HERE) \
+	    -DXILOOP_READS=2 -DXILOOP_WRITES=2 $(HERE)/tests/fuzz.c $(CORE) -lm -o "$(OUT)/fuzz"
+	"$(OUT)/fuzz" -max_total_time=$(FUZZ_SECONDS) -max_len=400 -len_control=0 -use_value_profile=1 \
+	    -artifact_prefix="$(OUT)/" "$(OUT)/corpus"
