@@ -17,6 +17,7 @@ import { App } from "./shell/App";
 import { listenForShortcuts } from "./shell/shortcuts";
 import { guardCampaign } from "./state/campaign";
 import { keepChecked } from "./state/checking";
+import { followFile } from "./state/disk";
 import { refreshFiles, unsaved } from "./state/documents";
 import { keepDraft, loadDraft, systemTheme } from "./state/draft";
 import { keepPreview } from "./state/preview";
@@ -45,6 +46,7 @@ async function start(root: Element) {
   listenForShortcuts();
   guardCampaign();
   keepDraft();
+  followFile();
   keepChecked();
   keepPreview();
   render(<App />, root);

@@ -1,14 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { delimiter, dirname, resolve } from "node:path";
-import { expect, type Studio, test } from "./studio";
-
-async function importYaml(studio: Studio, yaml: string) {
-  await studio.button("Open").click();
-  const [chooser] = await Promise.all([studio.page.waitForEvent("filechooser"), studio.button("Import YAML…").click()]);
-  await chooser.setFiles({ name: "plan.yaml", mimeType: "text/yaml", buffer: Buffer.from(yaml) });
-  await expect(studio.page.getByRole("dialog")).toHaveCount(0);
-}
+import { expect, test } from "./studio";
 
 test("every example runs, and survives an export and an import", async ({ studio, page }) => {
   const examples = (await (await page.request.get("/api/examples")).json()) as { name: string; plan: unknown }[];
@@ -21,7 +14,7 @@ test("every example runs, and survives an export and an import", async ({ studio
       for (const view of ["Verify", "Sweep", "Tune"]) await studio.show(view);
       const yaml = await studio.exported();
       expect(await studio.parse(yaml)).toEqual(plan);
-      await importYaml(studio, yaml);
+      await studio.import(yaml);
       expect(await studio.exported()).toBe(yaml);
     });
   }
@@ -38,7 +31,7 @@ scenarios:
   - {<<: *step, name: other, sensors: {measurement: {stuck: t > 2}}}
 sweep: {seed: 18014398509481985}
 requirements: {id: 2, metric: effort, max: 1e6}`;
-  await importYaml(studio, yaml);
+  await studio.import(yaml);
   await studio.field("plant.J").fill("0,02");
   const exported = await studio.exported();
   expect(exported).toContain("18014398509481985");

@@ -26,12 +26,23 @@ export class Studio {
     await expect(this.page.getByRole("dialog")).toHaveCount(0);
   }
 
+  async import(yaml: string) {
+    await this.button("Open").click();
+    const [chooser] = await Promise.all([this.page.waitForEvent("filechooser"), this.button("Import YAML…").click()]);
+    await chooser.setFiles({ name: "plan.yaml", mimeType: "text/yaml", buffer: Buffer.from(yaml) });
+    await expect(this.page.getByRole("dialog")).toHaveCount(0);
+  }
+
+  /** As when the user comes back from another window. */
+  refocus = () => this.page.evaluate(() => dispatchEvent(new Event("focus")));
+
   /** The text of the file that an action downloads. */
   async download(action: () => Promise<unknown>) {
     const [download] = await Promise.all([this.page.waitForEvent("download"), action()]);
     return readFile(await download.path(), "utf8");
   }
 
+  /** The text of an export that asks nothing. */
   exported = () => this.download(() => this.button("Export").click());
 
   async parse(yaml: string) {

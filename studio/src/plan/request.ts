@@ -14,6 +14,9 @@ export interface Work {
   file: { path: string; plan: Plan } | null;
   /** Whether it has changes that were not exported. */
   edited: boolean;
+  /** The YAML that it was opened from, and that was last typed for it. The plan may have moved on from both. */
+  openedText?: string;
+  typedText?: string;
 }
 
 /** The `--set` options that turn the file's plan into this one, if that can be done. */

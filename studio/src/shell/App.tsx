@@ -9,6 +9,7 @@ import { AutoTuneDialog } from "../tune/AutoTuneDialog";
 import { TuneView } from "../tune/TuneView";
 import { VerifyView } from "../verify/VerifyView";
 import { CallDialog } from "./CallDialog";
+import { ExportDialog } from "./ExportDialog";
 import { Notice } from "./Notice";
 import { OpenDialog } from "./OpenDialog";
 import { StatusBar } from "./StatusBar";
@@ -16,7 +17,7 @@ import { TopBar } from "./TopBar";
 import { YamlDialog } from "./YamlDialog";
 
 const PAGES = { Tune: TuneView, Verify: VerifyView, Sweep: SweepView, Evidence: EvidenceView };
-const DIALOGS = { open: OpenDialog, yaml: YamlDialog, call: CallDialog, tune: AutoTuneDialog };
+const DIALOGS = { open: OpenDialog, yaml: YamlDialog, call: CallDialog, tune: AutoTuneDialog, export: ExportDialog };
 
 export function App() {
   const [state, setState] = useState(get);

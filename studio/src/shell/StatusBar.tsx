@@ -1,11 +1,13 @@
 import { counted } from "../format";
 import { Icon } from "../parts/Icon";
 import { Message } from "../parts/Message";
+import { hasLeftItsFile } from "../state/disk";
 import { useStore } from "../state/store";
 
 /** Lists every mistake, those in keys that have no field too. */
 export function StatusBar() {
-  const { checked, work, files, campaign, view } = useStore();
+  const state = useStore();
+  const { checked, work, files, campaign, view } = state;
   const problems = checked?.diagnostics ?? [];
   const project = files.folder.split(/[\\/]/).at(-1);
   return (
@@ -35,6 +37,7 @@ export function StatusBar() {
         {campaign.status === "running" && "A campaign is running · "}
         {[project, work.file?.path].filter(Boolean).join(" / ")}
         {work.edited && " · edited"}
+        {hasLeftItsFile(state) && <b> · changed on disk</b>}
       </span>
     </footer>
   );

@@ -3,8 +3,8 @@ import logo from "../icon.svg";
 import { Button } from "../parts/Button";
 import { Tabs } from "../parts/Tabs";
 import { codecs } from "../plan/codecs";
-import { exportPlan } from "../state/documents";
 import { redo, undo } from "../state/editing";
+import { exportPlan } from "../state/exporting";
 import { attempt } from "../state/notice";
 import { set, useStore, VIEWS } from "../state/store";
 

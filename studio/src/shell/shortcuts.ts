@@ -1,6 +1,6 @@
 import { runCampaign } from "../state/campaign";
-import { exportPlan } from "../state/documents";
 import { redo, undo } from "../state/editing";
+import { exportPlan } from "../state/exporting";
 import { attempt } from "../state/notice";
 import { get, set, VIEWS } from "../state/store";
 

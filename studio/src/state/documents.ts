@@ -1,9 +1,8 @@
-/** Opening, importing and saving. */
+/** Opening and importing plans, and saving files. */
 
 import { api } from "../api/client";
-import type { Example } from "../api/types";
-import { fileName } from "../format";
-import { isMap, type Plan, same, text } from "../plan/json";
+import type { Example, PlanFile } from "../api/types";
+import { isMap, type Plan, same } from "../plan/json";
 import type { Work } from "../plan/request";
 import { platform } from "../platform";
 import { MOST_UNDONE } from "./editing";
@@ -13,6 +12,14 @@ import { get, NO_ANSWER_YET, set } from "./store";
 const MOST_SHELVED = 10;
 
 export const unsaved = (plan: Plan, folder = ""): Work => ({ plan, folder, file: null, edited: false });
+
+export const fromFile = ({ path, folder, plan, text }: PlanFile): Work => ({
+  plan: asPlan(plan),
+  folder,
+  file: { path, plan },
+  edited: false,
+  openedText: text,
+});
 
 /** Shows another plan. One with changes is put on the shelf, so that opening never has to ask and never loses. */
 export function open(next: Work) {
@@ -47,8 +54,7 @@ export async function refreshFiles() {
 }
 
 export async function openPath(path: string) {
-  const { plan, folder } = await api.plan(path);
-  open({ plan: asPlan(plan), folder, file: { path, plan }, edited: false });
+  open(fromFile(await api.plan(path)));
 }
 
 export async function openExample(example: Example) {
@@ -56,9 +62,9 @@ export async function openExample(example: Example) {
     open(unsaved(example.plan));
     return;
   }
-  const { path, folder, plan } = await api.copyExample(example.name);
-  open({ plan, folder, file: { path, plan }, edited: false });
-  tell(`This example has files of its own, which are in ${folder} in the project.`);
+  const file = await api.copyExample(example.name);
+  open(fromFile(file));
+  tell(`This example has files of its own, which are in ${file.folder} in the project.`);
   await refreshFiles();
 }
 
@@ -67,7 +73,7 @@ export function asPlan(document: Plan): Plan {
   return document;
 }
 
-function withinProject(path: string): string | undefined {
+export function withinProject(path: string): string | undefined {
   const [whole = "", project = ""] = [path, get().files.folder].map((each) => each.replaceAll("\\", "/"));
   return whole.startsWith(`${project}/`) ? whole.slice(project.length + 1) : undefined;
 }
@@ -79,7 +85,7 @@ export async function importPlan() {
   if (!picked) return;
   const path = withinProject(picked.path);
   if (path) await openPath(path);
-  else open(unsaved(asPlan(await api.parse(picked.text))));
+  else open({ ...unsaved(asPlan(await api.parse(picked.text))), openedText: picked.text });
 }
 
 /** Saves by a download, or by the desktop's dialog. Tells where, unless the user cancelled. */
@@ -87,19 +93,4 @@ export async function saveFile(name: string, content: Promise<string>): Promise<
   const path = await platform.save(startFolder(), name, await content);
   if (path) tell(`Saved ${path}`);
   return path;
-}
-
-export async function exportPlan() {
-  const { work } = get();
-  const name =
-    work.file?.path
-      .split("/")
-      .at(-1)
-      ?.replace(/\.json$/, ".yaml") ?? `${fileName(text(work.plan.name))}.yaml`;
-  const saved = await saveFile(name, api.dump(work.plan));
-  const path = saved && withinProject(saved);
-  if (!path) return;
-  const { plan, folder } = await api.plan(path);
-  if (get().work === work) set({ work: { plan, folder, file: { path, plan }, edited: false } });
-  await refreshFiles();
 }

@@ -22,6 +22,12 @@ export function replacePlan(plan: Plan, gesture = "") {
   set({ work: { ...work, plan, edited: true }, past: goesOn ? past : [...past.slice(-MOST_UNDONE), work], future: [] });
 }
 
+/** Replaces the plan by what `typedText` says. A change to its comments alone is a change too. */
+export function rewritePlan(plan: Plan, typedText: string) {
+  const { work, past } = get();
+  set({ work: { ...work, plan, typedText, edited: true }, past: [...past.slice(-MOST_UNDONE), work], future: [] });
+}
+
 export const edit = (at: Path, value: Value) => replacePlan(setIn(get().work.plan, at, value));
 
 /** An edit that is one keystroke of several. */

@@ -78,7 +78,7 @@ const runPreview = latest(async () => {
   const direct = async () => api.preview({ ...(await request(state)), envelope: state.envelope });
   const preview = await answer(state.revision, isSlow ? runAsJob(state) : direct());
   const now = get();
-  if (now.opened !== state.opened) set({ running: false, live: null });
+  if (now.opened !== state.opened || now.preview.revision > state.revision) set({ running: false, live: null });
   // After a mistake the last trace stays, out of date, so that the chart does not blink as one types.
   else if (preview.error) set({ running: false, live: null, preview: { ...preview, value: now.preview.value } });
   else set({ running: false, live: preview.value ? null : now.live, preview });
@@ -110,7 +110,23 @@ export function rerun() {
   runPreview();
 }
 
+/** A run in real time or on a board is not repeated unasked, so its result is dropped when its files change. */
+function dropWhenFilesChange() {
+  let seen: { work: State["work"]; hash: string | null | undefined } | undefined;
+  watch(["checked"], () => {
+    const { work, checked, realtime, revision } = get();
+    const hasChanged = seen?.work === work && seen.hash !== checked?.hash;
+    seen = checked ? { work, hash: checked.hash } : undefined;
+    if (!hasChanged || !readsFiles(work.plan) || !(realtime || addressesOf(work.plan))) return;
+    const error = "A file that the plan names may have changed since this run began. Run it again.";
+    // A run that is under way answers for the revision before, which is no longer due.
+    const next = revision + 1;
+    set({ revision: next, due: next, preview: { ...get().preview, revision: next, error } });
+  });
+}
+
 export function keepPreview() {
+  dropWhenFilesChange();
   watch(["work", "scenario", "envelope", "realtime", "connected"], rerun);
   watch(["view", "showBode"], () => {
     set({ due: get().revision });

@@ -4,6 +4,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Board, Bode, Catalog, Checked, Evidence, Files, Progress, RunView } from "../api/types";
 import type { Work } from "../plan/request";
+import type { Export } from "./exporting";
 
 export const VIEWS = ["Tune", "Verify", "Sweep", "Evidence"] as const;
 export type View = (typeof VIEWS)[number];
@@ -27,7 +28,8 @@ export interface State {
   board: Board;
   view: View;
   theme: "light" | "dark";
-  dialog: "open" | "yaml" | "call" | "tune" | null;
+  dialog: "open" | "yaml" | "call" | "tune" | "export" | null;
+  pendingExport: Export | null;
   notice: { text: string; isError: boolean } | null;
 
   work: Work;
@@ -38,6 +40,8 @@ export interface State {
   /** Counts the plans opened, so that editors start afresh with each. */
   opened: number;
   checked: Checked | null;
+  /** The file of a plan, once it was found to hold something else. */
+  outdatedFile: Work["file"];
 
   /** Counts the changes to whatever Tune's run depends on. */
   revision: number;
@@ -73,12 +77,14 @@ export function createStore(start: Pick<State, "catalog" | "files" | "board" | "
   state = {
     view: "Tune",
     dialog: null,
+    pendingExport: null,
     notice: null,
     past: [],
     future: [],
     shelf: [],
     opened: 0,
     checked: null,
+    outdatedFile: null,
     revision: 0,
     due: 0,
     scenario: "",
