@@ -19,12 +19,14 @@ export const plantSignals = (plan: Plan, key: "inputs" | "outputs") =>
 export function wiringOf(plan: Plan): Wiring {
   const devices = devicesOf(plan);
   const given = items(plan.scenarios).flatMap((each) => entries(getIn(each, ["inputs"])).map(([name]) => name));
-  const driven = plantSignals(plan, "inputs").filter((name) => !given.includes(name));
+  const [inputs, written] = [plantSignals(plan, "inputs"), devices.flatMap(({ writes }) => writes)];
+  // The plan does not list the inputs of an FMU or a class.
+  const driven = inputs.length ? inputs.filter((name) => !given.includes(name)) : written;
   const only = (alias: string, [own, other]: string[]): Wiring["aliases"] => (own && !other ? [[alias, own]] : []);
   return {
     plant: typeOf(plan.plant),
     aliases: [...only("measurement", plantSignals(plan, "outputs")), ...only("command", driven)],
     loops: devices.filter(({ type }) => type === "pid").map(({ reads }) => reads),
-    written: devices.flatMap(({ writes }) => writes),
+    written,
   };
 }
