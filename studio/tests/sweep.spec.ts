@@ -61,3 +61,13 @@ test("tolerances give histograms, a yield and a ranking", async ({ studio, page 
   await expect(page.getByLabel("Sensitivity of REQ-2").getByRole("listitem").first()).toContainText("plant.J");
   expect(await studio.parse(await studio.exported())).toMatchObject({ sweep: { search: true, corners: true } });
 });
+
+test("the joint yield goes when the plan changes", async ({ studio, page }) => {
+  await studio.open("tolerance_sweep");
+  await studio.show("Sweep");
+  await studio.button("Run sweep").click();
+  const joint = page.getByText("Yield of all requirements together");
+  await expect(joint).toContainText("100");
+  await studio.field("device.ki").fill("90");
+  await expect(joint).toHaveCount(0);
+});

@@ -3,6 +3,8 @@ import { useState } from "preact/hooks";
 import type { Evidence, Worst } from "../api/types";
 import { bound } from "../format";
 import { Alert } from "../parts/Alert";
+import { Pager } from "../parts/Pager";
+import { unmetFirst, usePage } from "../parts/usePage";
 import { ResultRow } from "./ResultRow";
 import { RunPanel } from "./RunPanel";
 
@@ -13,6 +15,8 @@ const MOST_SCENARIOS = 12;
 export function Results({ evidence, holds }: { evidence: Evidence; holds: boolean }) {
   const [chosen, setChosen] = useState<{ id: string; run: number } | null>(null);
   const { manifest, campaign } = evidence;
+  const summaries = unmetFirst(manifest?.requirements ?? [], ({ verdict }) => verdict === "PASS");
+  const page = usePage(summaries);
   if (!manifest) return null;
   return (
     <>
@@ -20,7 +24,8 @@ export function Results({ evidence, holds }: { evidence: Evidence; holds: boolea
         <Alert key={run} text={`Run ${run} (${scenario}): ${note}`} />
       ))}
       <section class={holds ? "card scrolls" : "card scrolls doubted"} aria-label="Results">
-        <table class="table">
+        <Pager page={page} label="results" names={summaries.map(({ id }) => id)} />
+        <table class="table results">
           <thead>
             <tr>
               <th>Requirement</th>
@@ -32,7 +37,7 @@ export function Results({ evidence, holds }: { evidence: Evidence; holds: boolea
             </tr>
           </thead>
           <tbody>
-            {manifest.requirements.map(({ id, verdict, checks, worst, scenarios }) => {
+            {page.rows.map(([{ id, verdict, checks, worst, scenarios }]) => {
               const rule = campaign.outline.requirements.find((each) => each.id === id);
               const metric = rule?.metric;
               const choose = (run: Worst | null | undefined) => () => setChosen(run ? { id, run: run.run } : null);

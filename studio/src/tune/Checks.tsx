@@ -3,6 +3,8 @@ import { bound, measured } from "../format";
 import { Badge } from "../parts/Badge";
 import { Button } from "../parts/Button";
 import { Message } from "../parts/Message";
+import { Pager } from "../parts/Pager";
+import { unmetFirst, usePage } from "../parts/usePage";
 import { getIn, items, text } from "../plan/json";
 import { set, useStore } from "../state/store";
 
@@ -16,7 +18,15 @@ interface Props {
 /** Each requirement's verdict on the run in the chart. */
 export function Checks({ run, chosen, onChoose }: Props) {
   const { work, checked } = useStore();
-  const requirements = items(work.plan.requirements);
+  const checks = new Map(run?.checks.map((check) => [check.id, check]));
+  const requirements = unmetFirst(
+    items(work.plan.requirements).map((each) => ({
+      id: text(getIn(each, ["id"])).trim(),
+      description: text(getIn(each, ["description"])),
+    })),
+    ({ id }) => (checks.get(id)?.verdict ?? "PASS") === "PASS",
+  );
+  const page = usePage(requirements);
   const unmet = run?.checks.filter(({ verdict }) => verdict !== "PASS").length ?? 0;
   return (
     <section class="checks" aria-label="Checks">
@@ -28,11 +38,11 @@ export function Checks({ run, chosen, onChoose }: Props) {
           {requirements.length ? "Verify on every run" : "Add one in Verify"} →
         </Button>
       </header>
+      <Pager page={page} label="checks" names={requirements.map(({ id }) => id)} />
       <div class="check-grid">
-        {requirements.map((requirement, i) => {
-          const id = text(getIn(requirement, ["id"])).trim();
+        {page.rows.map(([{ id, description }, i]) => {
           const rule = checked?.outline?.requirements.find((each) => each.id === id);
-          const check = run?.checks.find((each) => each.id === id);
+          const check = checks.get(id);
           // One run shows nothing of a yield, so a verdict here must not stand beside one.
           const words = rule && `${rule.metric} ${bound(rule.bound.replace(/, yield >= [^,]*$/, ""))}`;
           return (
@@ -41,7 +51,7 @@ export function Checks({ run, chosen, onChoose }: Props) {
               type="button"
               class="check-card"
               aria-pressed={chosen === id}
-              title={[text(getIn(requirement, ["description"])), words, check?.note].filter(Boolean).join("\n")}
+              title={[description, words, check?.note].filter(Boolean).join("\n")}
               onClick={() => onChoose(chosen === id ? null : id)}
             >
               <span class="line">

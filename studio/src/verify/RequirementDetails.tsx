@@ -1,29 +1,18 @@
-import { Check } from "../fields/Check";
 import { Expression } from "../fields/Expression";
 import { Field } from "../fields/Field";
 import type { Looks } from "../fields/Input";
 import { Labelled } from "../fields/Labelled";
 import { codecs } from "../plan/codecs";
-import { getIn, items, type Path, text } from "../plan/json";
-import { scenarioNames } from "../plan/loop";
+import { getIn, type Path, text } from "../plan/json";
 import { formOf } from "../plan/templates";
-import { edit } from "../state/editing";
 import { useStore } from "../state/store";
+import { Coverage } from "./Coverage";
 
 /** The keys of a requirement that most leave to their defaults. */
 export function RequirementDetails({ at }: { at: Path }) {
   const { work, checked } = useStore();
   const requirement = getIn(work.plan, at);
   const [form, metric] = [formOf(requirement), text(getIn(requirement, ["metric"])).toLowerCase()];
-  const all = scenarioNames(work.plan);
-  const covered = items(getIn(requirement, ["scenarios"]) ?? all).map(text);
-  const cover = (name: string, is: boolean) => {
-    const next = is ? [...covered, name] : covered.filter((each) => each !== name);
-    edit(
-      [...at, "scenarios"],
-      next.length === all.length && all.every((each) => next.includes(each)) ? undefined : next,
-    );
-  };
   const field = (key: string, label: string, placeholder: string, looks?: Partial<Looks>) => (
     <Labelled text={label}>
       <Field at={[...at, key]} label={label} placeholder={placeholder} {...looks} />
@@ -33,12 +22,7 @@ export function RequirementDetails({ at }: { at: Path }) {
   const isMargin = /_margin_|^bandwidth_hz$/.test(metric);
   return (
     <div class="details">
-      <div class="row wide" role="group" aria-label="Scenarios">
-        <span class="muted">Scenarios</span>
-        {[...new Set([...all, ...covered])].map((name) => (
-          <Check key={name} label={name} checked={covered.includes(name)} onChange={(is) => cover(name, is)} />
-        ))}
-      </div>
+      <Coverage at={[...at, "scenarios"]} />
       {field("from", "Window from", "start", seconds)}
       {field("to", "Window to", "end", seconds)}
       {isMargin && field("open_at", "Loop opened at", "command", signal)}

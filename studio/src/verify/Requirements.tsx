@@ -2,6 +2,8 @@ import { Field } from "../fields/Field";
 import { Problems } from "../fields/Problems";
 import { Button } from "../parts/Button";
 import { Card } from "../parts/Card";
+import { Pager } from "../parts/Pager";
+import { usePage } from "../parts/usePage";
 import { codecs } from "../plan/codecs";
 import { showFlow } from "../plan/flow";
 import { freshName, getIn, items, omit, text } from "../plan/json";
@@ -17,7 +19,11 @@ const IN_THE_ROW = ["id", "description", "min", "max", "then", "within", ...FORM
 export function Requirements() {
   const requirements = items(useStore().work.plan.requirements);
   const ids = requirements.map((each) => text(getIn(each, ["id"])));
-  const add = () => append(["requirements"], { id: freshName("REQ-", ids), metric: "overshoot_pct" });
+  const page = usePage(requirements);
+  const add = () => {
+    append(["requirements"], { id: freshName("REQ-", ids), metric: "overshoot_pct" });
+    page.show(requirements.length);
+  };
   return (
     <Card
       title="Requirements"
@@ -27,6 +33,7 @@ export function Requirements() {
         </Button>
       }
     >
+      <Pager page={page} label="requirements" names={ids} />
       <div class="editor requirements">
         <div class="editor-row heads">
           <span />
@@ -34,7 +41,7 @@ export function Requirements() {
           <span>Description</span>
           <span>Rule</span>
         </div>
-        {requirements.map((requirement, i) => {
+        {page.rows.map(([requirement, i]) => {
           const at = ["requirements", i];
           const summary = showFlow(omit(requirement, IN_THE_ROW)).slice(1, -1);
           return (

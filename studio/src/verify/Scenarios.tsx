@@ -4,6 +4,8 @@ import { Input } from "../fields/Input";
 import { Problems } from "../fields/Problems";
 import { Button } from "../parts/Button";
 import { Card } from "../parts/Card";
+import { Pager } from "../parts/Pager";
+import { usePage } from "../parts/usePage";
 import { codecs } from "../plan/codecs";
 import { showFlow } from "../plan/flow";
 import { freshName, items, omit, pick, text } from "../plan/json";
@@ -19,7 +21,11 @@ export function Scenarios() {
   const { plan } = useStore().work;
   const [scenarios, names] = [items(plan.scenarios), scenarioNames(plan)];
   const like = pick(scenarios.at(-1) ?? { setpoint: 1, duration: 3 }, ["setpoint", "inputs", "duration", "dt"]);
-  const add = () => append(["scenarios"], { name: freshName("scenario_", names), ...like });
+  const page = usePage(scenarios);
+  const add = () => {
+    append(["scenarios"], { name: freshName("scenario_", names), ...like });
+    page.show(scenarios.length);
+  };
   return (
     <Card
       title="Scenarios"
@@ -29,13 +35,14 @@ export function Scenarios() {
         </Button>
       }
     >
+      <Pager page={page} label="scenarios" names={names} />
       <div class="editor scenarios">
         <div class="editor-row heads">
           {["", "Name", "Setpoint", "Disturbance", "Duration", "Tick"].map((head) => (
             <span key={head}>{head}</span>
           ))}
         </div>
-        {scenarios.map((scenario, i) => {
+        {page.rows.map(([scenario, i]) => {
           const at = ["scenarios", i];
           const summary = showFlow(omit(scenario, IN_THE_ROW)).slice(1, -1);
           return (
