@@ -118,6 +118,44 @@ def test_a_worker_of_another_version_is_refused(cluster, command, proportional, 
     assert not list(Path().glob("artifacts/*"))
 
 
+def test_no_bytecode_travels(cluster, proportional, write, monkeypatch):
+    # A worker with another version of Python would crash on it. This one notes each function that arrives so.
+    watch = """
+        from pathlib import Path
+
+        from cloudpickle import cloudpickle
+
+        def dask_setup(worker):
+            make = cloudpickle._make_function
+            cloudpickle._make_function = lambda *parts: Path("arrived").touch() or make(*parts)
+    """
+    cluster.add_worker(DASK_DISTRIBUTED__WORKER__PRELOAD=repr([str(write("watch.py", watch))]))
+    xiloop.run(proportional, client=cluster.client).assert_passed()
+    # Inputs that are large are a task of their own.
+    monkeypatch.setattr("xiloop._cluster._SMALL_BYTES", 0)
+    xiloop.run(proportional, client=cluster.client).assert_passed()
+    assert not (cluster.folder / "worker-1/arrived").exists()
+    cluster.client.submit(lambda: 0).result()
+    assert (cluster.folder / "worker-1/arrived").exists()
+
+
+def test_many_shards_share_one_copy_of_the_inputs(cluster, proportional, monkeypatch):
+    cluster.add_worker()
+    monkeypatch.setattr("xiloop._cluster._COPIED_BYTES", 1000)
+    proportional["sweep"] = {"tolerances": {"plant.K": {"pct": 1}}, "samples": 20}
+    assert_same(xiloop.run(proportional, client=cluster.client), xiloop.run(proportional))
+    prefixes = cluster.client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.task_prefixes))
+    assert "xiloop-inputs" in prefixes
+
+
+def test_a_client_that_cannot_serve_is_refused(cluster, proportional):
+    with pytest.raises(ValueError, match=r"must be a distributed\.Client or an address, not a Cluster"):
+        xiloop.run(proportional, client=cluster)
+    cluster.client.close()
+    with pytest.raises(ValueError, match="client is closed"):
+        xiloop.run(proportional, client=cluster.client)
+
+
 def test_an_interrupted_campaign_can_be_finished_by_hand(cluster, command, gated, start):
     plan, reports, holding = gated
     cluster.add_worker(**{**holding, "REPORT_PAST_TAU": "0.35"})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import json
 import queue
 import sys
@@ -21,6 +22,8 @@ Files = dict[str, bytes]
 
 # Inputs up to this size go inside each task. Larger ones are a task of their own, which each worker fetches once.
 _SMALL_BYTES = 1 << 18
+# The scheduler holds every task, so the copies together have a limit too.
+_COPIED_BYTES = 1 << 26
 _MOST_SHARDS = 10_000
 
 
@@ -48,26 +51,29 @@ def run_shard(inputs: Files, shard: str, scratch: str) -> Files:
         return _pack(folder / "shard")
 
 
-def _task(version: str) -> Callable[[Files, str], Files]:
-    # A nested function travels as code and not by name. So the scheduler needs no XiLoop, and this check runs on a
-    # worker whatever version that has, and whenever it joined.
-    def xiloop_shard(inputs: Files, shard: str) -> Files:
-        import distributed
+def _checked_shard(version: str, inputs: Files, shard: str) -> Files:
+    """On a worker, which gets this function's source and nothing else of this module."""
+    import distributed
 
-        worker = distributed.get_worker()
-        try:
-            import xiloop
+    worker = distributed.get_worker()
+    try:
+        import xiloop
 
-            found = f"XiLoop {getattr(xiloop, '__version__', 'of an unknown version')}"
-        except ImportError:
-            found = "no XiLoop"
-        if found != f"XiLoop {version}":
-            raise ValueError(f"the worker {worker.address} has {found}; install xiloop=={version} on every worker")
-        import xiloop._cluster
+        found = f"XiLoop {getattr(xiloop, '__version__', 'of an unknown version')}"
+    except ImportError:
+        found = "no XiLoop"
+    if found != f"XiLoop {version}":
+        raise ValueError(f"the worker {worker.address} has {found}; install xiloop=={version} on every worker")
+    import xiloop._cluster
 
-        return xiloop._cluster.run_shard(inputs, shard, worker.local_directory)
+    return xiloop._cluster.run_shard(inputs, shard, worker.local_directory)
 
-    return xiloop_shard
+
+def _submit(client: Any, source: str, inputs: Any, shard: str, key: tuple[str, int]) -> Any:
+    # A function sent by name would need this XiLoop on the scheduler, and on a worker before it could check for that.
+    # One sent by value travels as bytecode, which crashes a worker that has another version of Python.
+    names = {"source": source, "version": _xiloop.VERSION, "inputs": inputs, "shard": shard}
+    return client.submit(eval, "exec(source) or _checked_shard(version, inputs, shard)", names, key=key)
 
 
 def _count(job: _xiloop.Job, threads: int) -> int:
@@ -78,13 +84,17 @@ def _count(job: _xiloop.Job, threads: int) -> int:
 
 @contextlib.contextmanager
 def _connected(client: Any) -> Iterator[Any]:
-    if not isinstance(client, str):
-        yield client
-        return
     try:
         import distributed
     except ImportError:
         raise ImportError("a cluster needs Dask: pip install 'xiloop[cluster]'") from None
+    if not isinstance(client, str):
+        if not isinstance(client, distributed.Client):
+            raise ValueError(f"`client` must be a distributed.Client or an address, not a {type(client).__name__}")
+        if client.status in ("closing", "closed"):
+            raise ValueError("the Dask client is closed; run the campaign before it closes, or connect another")
+        yield client
+        return
     try:
         own = distributed.Client(client, set_as_default=False)
     except OSError as error:
@@ -96,11 +106,12 @@ def _connected(client: Any) -> Iterator[Any]:
 def _fetch(client: Any, job: _xiloop.Job, count: int, holder: Path) -> list[Path] | None:
     """Runs every shard, and stores each as it ends. Returns their folders, unless the job was stopped."""
     files = {"plan.yaml": job.plan.encode(), **{f"{name}/": b"" for name in job.folders}}
-    files |= {name: source.read_bytes() for name, source in job.files}
-    task, name = _task(_xiloop.VERSION), uuid.uuid4().hex
+    files |= {name: path.read_bytes() for name, path in job.files}
+    source = f"from __future__ import annotations\n{inspect.getsource(_checked_shard)}"
+    name, size = uuid.uuid4().hex, sum(map(len, files.values()))
     # Unlike scattered data, a task's result can be made again when the worker that holds it is lost.
-    is_small = sum(map(len, files.values())) <= _SMALL_BYTES
-    inputs = files if is_small else client.submit(lambda: files, key=f"xiloop-inputs-{name}")
+    is_small = size <= _SMALL_BYTES and size * count <= _COPIED_BYTES
+    inputs = files if is_small else client.submit(dict, files, key=f"xiloop-inputs-{name}")
     ended: queue.SimpleQueue[int] = queue.SimpleQueue()
     pending: dict[int, Any] = {}
     fetcher, folders = ThreadPoolExecutor(1), []
@@ -111,7 +122,7 @@ def _fetch(client: Any, job: _xiloop.Job, count: int, holder: Path) -> list[Path
 
     try:
         for index in range(1, count + 1):
-            pending[index] = client.submit(task, inputs, f"{index}/{count}", key=(f"xiloop-{name}", index))
+            pending[index] = _submit(client, source, inputs, f"{index}/{count}", (f"xiloop-{name}", index))
             pending[index].add_done_callback(lambda future: ended.put(future.key[1]))
         while pending and not job.stopped():
             # A result whose worker is lost takes as long as its shard to come, so this thread does not wait for it.
