@@ -25,7 +25,7 @@ jobs:
       matrix:
         include:
           - {os: ubuntu-22.04, name: linux-x86_64, ending: ""}
-          - {os: macos-14, name: macos-arm64, ending: ""}
+          - {os: macos-15, name: macos-arm64, ending: ""}
           - {os: windows-2022, name: windows-x86_64, ending: .exe}
     runs-on: ${{ matrix.os }}
     defaults:
@@ -43,6 +43,7 @@ jobs:
         run: |
           cargo build --release --locked
           "$PROGRAM" run examples/actuator_pid/testplan.yaml
+          ls target/release/build/xiloop-*/out/studio/dist/index.html
           mkdir dist stage
           cp "$PROGRAM" LICENSE README.md stage
       - name: The desktop app

@@ -10,9 +10,8 @@ use pyo3::prelude::*;
 use xiloop::campaign::{self, Destination, Settings};
 use xiloop::cli::{self, Front};
 use xiloop::evidence::Shard;
-use xiloop::judge::Verdict;
 use xiloop::plan::{self, DeviceKind, Options, Plan, PlantKind, Source, Telemetry};
-use xiloop::{Error, Result, report};
+use xiloop::{Error, Result};
 
 use crate::cluster;
 use crate::error::raised;
@@ -128,11 +127,9 @@ pub fn tune(py: Python, host: &Host, request: Request, write: Option<PathBuf>) -
     interruptibly(py, Some(host), &settings, || {
         request.read(host, &settings)?;
         let (source, options) = (request.plan.source()?, request.options(&settings)?);
+        write.iter().try_for_each(|path| campaign::Tuned::may_replace(path, &source))?;
         let tuned = campaign::tune(&source, &options, request.telemetry()?, &settings, &request.destination()?)?;
-        if let (Some(path), Verdict::Pass) = (write, tuned.evidence.sealed()?.summary.verdict) {
-            let folder = path.parent().unwrap_or(&path);
-            report::save(&path, &tuned.plan.rewritten(&source, &tuned.values, folder, &options))?;
-        }
+        write.iter().try_for_each(|path| tuned.save(path, &source, &options))?;
         Ok((tuned.values, tuned.conflicts, Folder(tuned.evidence)))
     })
 }

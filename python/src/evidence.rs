@@ -104,7 +104,7 @@ impl Folder {
     fn trace(&self, py: Python, host: &Host, run: u64, allow_code: bool) -> PyResult<Named<Vec<f64>>> {
         let (settings, outline) = (host.settings(), self.0.outline());
         interruptibly(py, Some(host), &settings, || {
-            let stored = StoredRuns::new(&self.0, false)?.get(run)?;
+            let stored = StoredRuns::new(&self.0)?.get(run)?;
             let found = stored.map_or_else(|| campaign::replay(&self.0, run, &settings, allow_code), Ok)?;
             let signals =
                 outline.signals.iter().filter_map(|name| Some((name.clone(), found.signal(outline, name)?.to_vec())));

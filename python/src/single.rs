@@ -115,7 +115,8 @@ pub fn write_csv(py: Python, path: PathBuf, names: Vec<String>, columns: Vec<Vec
     same_length(&columns)?;
     let write = || {
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        table::write_csv(&mut File::create(&path)?, &names, &columns)
+        let mut file = File::create(&path)?;
+        table::write_header(&mut file, &names).and_then(|()| table::write_numbers(&mut file, &columns))
     };
     py.detach(write).map_err(Error::io("write", &path)).map_err(raised)
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::adapters::{ClassBlock, FmuBlock};
 use super::context::{Context, key};
 use super::fused::{self, Fused};
+use super::worker::Shared;
 use crate::device::{CDevice, EquationDevice, LinkDevice, Observations, OneLane, Pacer, Pid, Pins, Pulse};
 use crate::fmi::Fmu;
 use crate::judge::Injector;
@@ -30,7 +31,7 @@ pub(super) struct Workshop<'a> {
     pub boards: &'a [Address],
     pub seen: Rc<RefCell<Observations>>,
     /// Present in a child process, the only place where foreign code is called.
-    pub pulse: Option<Pulse>,
+    pub shared: Option<Shared>,
 }
 
 impl Loop {
@@ -93,7 +94,7 @@ impl<'a> Workshop<'a> {
             .sum();
         let width = match () {
             () if wired.has_link() || wired.has_class() => return 1,
-            () if wired.is_foreign() => 1,
+            () if wired.is_foreign() => 2,
             () if wired.is_fused() => fused::width(),
             () => (COEFFICIENT_BYTES / (packs_each * size_of::<Pack>())).clamp(4, 8),
         };
@@ -119,7 +120,7 @@ impl<'a> Workshop<'a> {
     pub fn rig(&self, wired: &Loop, mut shape: Shape) -> Rig<'a> {
         let (Loop { model, signals, .. }, timeline, realtime) =
             (wired, &wired.timeline, self.context.settings.realtime);
-        if realtime || wired.has_link() || wired.is_foreign() || wired.has_class() && self.context.settings.live {
+        if realtime || wired.has_link() || wired.has_class() && self.context.settings.live {
             shape.rows = 1;
         }
         let is_number =
@@ -225,6 +226,7 @@ impl<'a> Workshop<'a> {
             chain.blocks.extend([self.device(device, pins(place))].into_iter().chain(injector(&device.writes)));
         }
         chain.blocks.extend(model.actuators.iter().map(|actuator| channel(actuator, "actuators", "applied")));
+        chain.blocks.extend(self.shared.map(|shared| Box::new(shared.witness(&columns)) as Box<dyn Block>));
         let mut rig = Rig::new(shape, columns, timeline.clone(), Box::new(chain));
         if let Some(class) = model.classes().find_map(|class| class.class.clone()) {
             let waits = realtime || wired.has_link();
@@ -236,7 +238,7 @@ impl<'a> Workshop<'a> {
     /// What was built from C code or from an FMU's file, and the pulse to call it under.
     fn foreign(&self, source: &dyn std::fmt::Debug) -> (std::path::PathBuf, Pulse) {
         let built = self.context.built().as_ref().expect("nothing runs unless it was built");
-        (built.paths[&key(source)].clone(), self.pulse.expect("foreign code runs in a child process"))
+        (built.paths[&key(source)].clone(), self.shared.expect("foreign code runs in a child process").pulse())
     }
 
     fn fmu(&self, fmu: &std::sync::Arc<Fmu>, inputs: Vec<String>, outputs: Vec<String>) -> FmuBlock {

@@ -102,7 +102,7 @@ impl<'a> Bench<'a> {
         boards: &'a [Address],
     ) -> Result<Self> {
         let (plan, scenario) = (context.plan, &context.plan.scenarios[index]);
-        let shop = Workshop { context, scenario, boards, seen: Default::default(), pulse: None };
+        let shop = Workshop { context, scenario, boards, seen: Default::default(), shared: None };
         let requirements: Vec<_> = scenario.requirements.iter().map(|&place| &plan.requirements[place]).collect();
         let suited =
             scenario.loops.iter().enumerate().map(|(place, wired)| {

@@ -129,9 +129,9 @@ impl Stepper for Fused {
         self.limited = true;
     }
 
-    fn fill(&mut self, tile: Tile, batch: &Batch) {
+    fn fill(&mut self, tile: Tile, _: &Batch) {
         if !self.setpoint.output.is_held() {
-            tile.rows().for_each(|row| self.setpoint.step(row, batch));
+            self.setpoint.fill(tile);
         }
         let rows = tile.times.len();
         match self.plant.states(0).len() {

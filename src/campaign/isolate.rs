@@ -1,5 +1,6 @@
 //! The parent's side of a run in a child process: ask, watch, and take the rows.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
@@ -11,14 +12,18 @@ use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 
 use super::assemble::Workshop;
-use super::worker::{HEADER, PULSE, ROWS, Reply, Request, Start};
-use crate::device::detached;
-use crate::plan::{Address, DeviceKind};
+use super::worker::{HEADER, PULSE, Reply, Request, Start};
+use crate::device::process::{self, detached};
+use crate::plan::{Address, DeviceKind, Loop};
 use crate::sim::{Batch, Status, Trace, TraceSource};
 
 /// How much of what a child printed last is quoted when it dies.
 const LAST_WORDS: usize = 400;
 
+/// Words of runs that a child may be asked for together, so that it need not wait for its parent between them.
+const AHEAD_WORDS: usize = 1 << 19;
+/// Rows that are taken from the shared file at a time.
+const ROWS_AT_ONCE: usize = 1 << 12;
 /// How long one call into an FMU may take.
 const FMU_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -32,8 +37,15 @@ fn read_words(mut file: &File, first: usize, words: &mut [u64]) -> io::Result<()
 }
 
 struct Watched {
-    child: Mutex<Child>,
+    child: Mutex<(Child, Option<ExitStatus>)>,
     hung: AtomicBool,
+}
+
+impl Watched {
+    fn end(&self) -> io::Result<ExitStatus> {
+        let (child, status) = &mut *lock(&self.child);
+        status.map_or_else(|| process::end(child), Ok).inspect(|ended| *status = Some(*ended))
+    }
 }
 
 /// Ends a child that stays in one call for longer than `timeout`, or whose campaign is stopped.
@@ -45,7 +57,7 @@ fn watch(watched: &Weak<Watched>, shared: &File, timeout: Duration, stop: &Atomi
         }
         if since.elapsed() > timeout || stop.load(Ordering::Relaxed) {
             watched.hung.store(since.elapsed() > timeout, Ordering::Relaxed);
-            let _ = lock(&watched.child).kill();
+            let _ = watched.end();
             return;
         }
         drop(watched);
@@ -94,19 +106,17 @@ struct Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        let mut child = lock(&self.watched.child);
-        let _ = child.kill().and_then(|()| child.wait());
+        let _ = self.watched.end();
     }
 }
 
 impl Worker {
     fn start(shop: &Workshop) -> io::Result<Self> {
         let (plan, settings) = (shop.context.plan, shop.context.settings);
-        let words = plan.scenarios.iter().flat_map(|scenario| {
-            scenario.loops.iter().map(|each| each.timeline.rows() * each.signals.names.len() as u64)
-        });
+        let words =
+            plan.scenarios.iter().flat_map(|scenario| &scenario.loops).map(words_of).fold(AHEAD_WORDS, usize::max);
         let shared = tempfile::Builder::new().prefix("xiloop").tempfile()?;
-        shared.as_file().set_len(8 * (HEADER as u64 + words.max().unwrap_or(0)))?;
+        shared.as_file().set_len(8 * (HEADER + words) as u64)?;
         let built = shop.context.built().as_ref().map_err(|why| io::Error::other(why.clone()))?;
         let code = |kind: &'_ DeviceKind| if let DeviceKind::C(code) = kind { Some(code.clone()) } else { None };
         let start = Start {
@@ -134,7 +144,7 @@ impl Worker {
         else {
             unreachable!("all are piped")
         };
-        let watched = Arc::new(Watched { child: Mutex::new(child), hung: AtomicBool::new(false) });
+        let watched = Arc::new(Watched { child: Mutex::new((child, None)), hung: AtomicBool::new(false) });
         let (weak, file, stop) = (Arc::downgrade(&watched), shared.reopen()?, settings.stop.clone());
         thread::spawn(move || watch(&weak, &file, timeout, &stop));
         let printed = Some(thread::spawn(|| last_words(output)));
@@ -148,34 +158,30 @@ impl Worker {
             timeout,
         };
         // If the child has died already, its first run will tell how.
-        let _ = worker.send(&start);
+        let _ = worker.requests.write_all((serde_json::to_string(&start)? + "\n").as_bytes());
         Ok(worker)
     }
 
-    fn send(&mut self, message: &impl serde::Serialize) -> io::Result<()> {
-        self.requests.write_all((serde_json::to_string(message)? + "\n").as_bytes())
+    /// Asks for runs. If the child has died, the first of them will tell how.
+    fn ask(&mut self, requests: &[Request]) -> io::Result<()> {
+        let (mut file, mut lines) = (self.shared.as_file(), String::new());
+        for request in requests {
+            file.seek(SeekFrom::Start(8 * request.slot as u64)).and_then(|_| file.write_all(&[0; 8]))?;
+            lines += &(serde_json::to_string(request)? + "\n");
+        }
+        let _ = self.requests.write_all(lines.as_bytes());
+        Ok(())
     }
 
-    /// The child's reply, or `None` if it died.
-    fn ask(&mut self, request: &Request) -> io::Result<Option<Reply>> {
-        let mut file = self.shared.as_file();
-        file.seek(SeekFrom::Start(8 * ROWS as u64)).and_then(|_| file.write_all(&[0; 8]))?;
+    /// The child's next reply, or `None` if it died.
+    fn reply(&mut self) -> Option<Reply> {
         let mut line = String::new();
-        Ok(self
-            .send(request)
-            .and_then(|()| self.replies.read_line(&mut line))
-            .ok()
-            .and_then(|_| serde_json::from_str(&line).ok()))
+        self.replies.read_line(&mut line).ok().and_then(|_| serde_json::from_str(&line).ok())
     }
 
     /// What became of a child that did not reply.
     fn autopsy(self, tick: u64) -> String {
-        let status = {
-            let mut child = lock(&self.watched.child);
-            let _ = child.kill();
-            child.wait()
-        };
-        let what = match status {
+        let what = match self.watched.end() {
             _ if self.watched.hung.load(Ordering::Relaxed) => {
                 format!("hung: one call did not return within its `timeout` of {:?}", self.timeout)
             }
@@ -210,29 +216,58 @@ pub(super) struct Isolated<'a> {
     scenario: usize,
     place: usize,
     words: Vec<u64>,
+    /// A child that is running ahead, and the runs that it has yet to answer for.
+    ahead: Option<(Worker, VecDeque<Request>)>,
+}
+
+/// The words that a run of a loop takes in the shared file.
+fn words_of(wired: &Loop) -> usize {
+    1 + wired.timeline.rows() as usize * wired.signals.names.len()
 }
 
 impl<'a> Isolated<'a> {
     pub fn new(shop: Workshop<'a>, scenario: usize, place: usize) -> Self {
-        Self { shop, scenario, place, words: Vec::new() }
+        Self { shop, scenario, place, words: Vec::new(), ahead: None }
     }
 
-    fn run(&mut self, request: &Request, trace: &mut Trace) -> io::Result<Status> {
-        let (idle, wired) = (&self.shop.context.workers.0, &self.shop.scenario.loops[self.place]);
+    /// Sets a child to run a lane, and as many of those after it as it has room for.
+    fn begin(&self, batch: &Batch, lane: usize) -> io::Result<(Worker, VecDeque<Request>)> {
+        let wired = &self.shop.scenario.loops[self.place];
         let free = {
-            let mut idle = lock(idle);
+            let mut idle = lock(&self.shop.context.workers.0);
             idle.iter().rposition(|worker| worker.boards == self.shop.boards).map(|place| idle.remove(place))
         };
         let mut worker = free.map_or_else(|| Worker::start(&self.shop), Ok)?;
-        let (reply, mut rows) = (worker.ask(request)?, [0]);
-        read_words(worker.shared.as_file(), ROWS, &mut rows)?;
+        // What an FMU printed or did to its library must belong to one run.
+        let room = if wired.model.fmus().next().is_some() { 1 } else { (AHEAD_WORDS / words_of(wired)).max(1) };
+        let request = |(place, lane): (usize, usize)| Request {
+            scenario: self.scenario,
+            place: self.place,
+            slot: HEADER + place * words_of(wired),
+            sample: batch.samples[lane],
+            values: batch.swept.iter().map(|column| column.get(0, lane)).collect(),
+        };
+        let lanes = (lane..batch.runs.len()).filter(|&lane| batch.statuses()[lane] == Status::Ok);
+        let requests: Vec<Request> = lanes.take(room).enumerate().map(request).collect();
+        worker.ask(&requests).map(|()| (worker, requests.into()))
+    }
+
+    fn run(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> io::Result<Status> {
+        let (mut worker, mut requests) = self.ahead.take().map_or_else(|| self.begin(batch, lane), Ok)?;
+        let (wired, slot) =
+            (&self.shop.scenario.loops[self.place], requests.pop_front().map_or(HEADER, |asked| asked.slot));
+        let (reply, mut rows) = (worker.reply(), [0]);
+        read_words(worker.shared.as_file(), slot, &mut rows)?;
         let (all, signals) = (wired.timeline.rows(), wired.signals.names.len());
         let rows = rows[0].min(all);
-        self.words.resize(rows as usize * signals, 0);
-        read_words(worker.shared.as_file(), HEADER, &mut self.words)?;
-        trace.signals = (0..signals)
-            .map(|signal| self.words.chunks_exact(signals).map(|row| f64::from_bits(row[signal])).collect())
-            .collect();
+        trace.signals = (0..signals).map(|_| Vec::with_capacity(rows as usize)).collect();
+        for first in (0..rows as usize).step_by(ROWS_AT_ONCE) {
+            self.words.resize(ROWS_AT_ONCE.min(rows as usize - first) * signals, 0);
+            read_words(worker.shared.as_file(), slot + 1 + first * signals, &mut self.words)?;
+            for (signal, values) in trace.signals.iter_mut().enumerate() {
+                values.extend(self.words.chunks_exact(signals).map(|row| f64::from_bits(row[signal])));
+            }
+        }
         let Some(Reply { status, seen }) = reply.filter(|reply| reply.status.rows(all) <= rows) else {
             return Ok(Status::Error { row: rows, message: worker.autopsy(rows) });
         };
@@ -241,8 +276,10 @@ impl<'a> Isolated<'a> {
         if let (Status::Error { row, message }, Some(_)) = (&status, wired.model.fmus().next()) {
             return Ok(Status::Error { row: *row, message: format!("{message}{}", worker.epitaph()) });
         }
-        if wired.model.fmus().all(|fmu| !fmu.description.once_per_process) {
-            lock(idle).push(worker);
+        if !requests.is_empty() {
+            self.ahead = Some((worker, requests));
+        } else if wired.model.fmus().all(|fmu| !fmu.description.once_per_process) {
+            lock(&self.shop.context.workers.0).push(worker);
         }
         Ok(status)
     }
@@ -250,9 +287,7 @@ impl<'a> Isolated<'a> {
 
 impl TraceSource for Isolated<'_> {
     fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Status {
-        let values = batch.swept.iter().map(|column| column.get(0, lane)).collect();
-        let request = Request { scenario: self.scenario, place: self.place, sample: batch.samples[lane], values };
-        self.run(&request, trace).unwrap_or_else(|error| Status::Error {
+        self.run(batch, lane, trace).unwrap_or_else(|error| Status::Error {
             row: 0,
             message: format!("cannot run the code under test in a child process: {error}"),
         })

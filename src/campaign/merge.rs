@@ -57,12 +57,6 @@ pub fn merge(folders: &[PathBuf], destination: &Destination) -> Result<Evidence>
     let plan = std::fs::read_to_string(first.path.join(PLAN)).map_err(Error::io("read", &first.path))?;
     let started = shards.iter().map(|shard| shard.campaign.started.clone()).min().unwrap_or_default();
     let campaign = CampaignFile { shard: None, started, ..first.campaign.clone() };
-    let folder = Folder::create(
-        &destination.fresh(&outline.name)?,
-        campaign,
-        &Inputs { plan, files, folders: Vec::new(), hashes },
-    )?;
-
     let mut parts = Vec::new();
     for shard in &shards {
         parts.extend(shard.parts()?.into_iter().filter(|part| part.start < part.end).map(|part| (shard, part)));
@@ -71,6 +65,13 @@ pub fn merge(folders: &[PathBuf], destination: &Destination) -> Result<Evidence>
     for (shard, part) in &parts {
         tally.merge(shard.tally(*part)?);
     }
+    tally.seen.require_one_firmware().map_err(|why| Error::Usage(format!("cannot merge: {why}")))?;
+    let folder = Folder::create(
+        &destination.fresh(&outline.name)?,
+        campaign,
+        &Inputs { plan, files, folders: Vec::new(), hashes },
+    )?;
+
     parts.par_iter().try_for_each(|(shard, part)| {
         let names = TABLES.iter().rev().map(|table| part.file(table)).filter(|name| shard.path.join(name).exists());
         folder.commit(names.map(|name| folder.copy(&name, &shard.path.join(&name))).collect::<Result<_>>()?)
@@ -79,7 +80,7 @@ pub fn merge(folders: &[PathBuf], destination: &Destination) -> Result<Evidence>
     if first.path.join(KEPT).exists() {
         let (chosen, mut writer) = (worth_keeping(outline, &summary, &tally), TelemetryWriter::new(&folder, KEPT)?);
         for shard in &shards {
-            let mut stored = StoredRuns::new(shard, false)?;
+            let mut stored = StoredRuns::new(shard)?;
             for &run in chosen.range(shard.campaign.runs()) {
                 if let Some(found) = stored.get(run)? {
                     writer.add(run, &found.times, &found.trace, |name| {

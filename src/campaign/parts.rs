@@ -26,7 +26,9 @@ pub(super) fn divide(context: &Context, keeps_all: bool) -> Vec<Part> {
         () if matches!(plan.plant.kind, PlantKind::Equations(_)) => (1 << 18, 1 << 25, LANES as u64),
         () => (1 << 20, 1 << 26, LANES as u64),
     };
-    let rows = (plan.rows() / PARTS).clamp(least, most).min(if keeps_all { 1 << 21 } else { u64::MAX });
+    // Runs of different scenarios cannot share a pack, so each scenario costs at least one.
+    let work = plan.rows() / each * each.max(side_by_side);
+    let rows = (work / PARTS).clamp(least, most).min(if keeps_all { 1 << 21 } else { u64::MAX });
     let (mut parts, mut start, mut next, mut filled) = (Vec::new(), 0, 0, 0.0);
     for scenario in &plan.scenarios {
         let fitting = (rows / scenario.timeline.rows())

@@ -16,7 +16,7 @@ use crate::plan::{Plan, Telemetry};
 use crate::{Error, Result, report};
 
 /// With `telemetry: auto`, every trace is kept up to this many rows.
-const AUTO_ROWS: u64 = 5_000_000;
+pub(super) const AUTO_ROWS: u64 = 5_000_000;
 
 /// Where a campaign's evidence goes.
 #[derive(Default)]
@@ -31,9 +31,10 @@ pub struct Destination<'a> {
     pub before_seal: Option<&'a (dyn Fn(&Evidence) + Sync)>,
 }
 
+/// A campaign's only run is its worst, and would be kept anyway.
 pub fn keeps_every_trace(plan: &Plan) -> bool {
     plan.telemetry == Telemetry::All
-        || plan.telemetry == Telemetry::Auto && (plan.rows() <= AUTO_ROWS || plan.has_links())
+        || plan.telemetry == Telemetry::Auto && (plan.rows() <= AUTO_ROWS || plan.runs() == 1 || plan.has_links())
 }
 
 /// Runs a plan and seals its evidence.
@@ -133,6 +134,7 @@ pub(super) fn conclude(
     destination: &Destination,
 ) -> Result<Evidence> {
     folder.settle()?;
+    tally.seen.require_one_firmware().map_err(Error::Bench)?;
     let mut evidence = Evidence { path: folder.path.clone(), campaign: folder.campaign.clone(), manifest: None };
     evidence.add_sensitivities(&mut summary)?;
     let mut manifest = Manifest::new(&folder.campaign, summary, &tally.seen);
@@ -163,7 +165,7 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
             earlier.require_intact(|_| true)?;
             return Ok(earlier.clone());
         }
-        Some(earlier) => Folder::resume(earlier, &inputs)?,
+        Some(earlier) => Folder::resume(earlier, &inputs, keeps_every_trace(plan))?,
         None => Folder::create(&destination.fresh(&plan.name)?, campaign, &inputs)?,
     };
     let (keeps_all, runs) = (keeps_every_trace(plan), folder.campaign.runs());
@@ -219,7 +221,9 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
     // Python runs one thread at a time, and more would only contend for it.
     let workers =
         if plan.scenarios[0].loops.iter().any(|each| each.has_class() && !each.is_foreign()) { 1 } else { workers };
-    graph.run(workers.min(parts.len()), settings.live && !settings.realtime, |board| context.links.is_dead(board))?;
+    // Even one part has use for more, if its report must read a long run.
+    let useful = parts.len().max((plan.rows() >> 20) as usize);
+    graph.run(workers.min(useful), settings.live && !settings.realtime, |board| context.links.is_dead(board))?;
     Ok(sealed.into_inner().expect("the last job sealed the folder"))
 }
 

@@ -1,5 +1,7 @@
 //! Finds the parameters with the best worst margin, and confirms them by an ordinary campaign.
 
+use std::path::Path;
+
 use rayon::prelude::*;
 
 use super::bench::Bench;
@@ -27,6 +29,26 @@ pub struct Tuned {
     pub evidence: Evidence,
     /// The requirements that it did not meet.
     pub conflicts: Vec<String>,
+}
+
+impl Tuned {
+    /// Refuses a path where there is a file that is not a plan.
+    pub fn may_replace(path: &Path, source: &Source) -> Result<()> {
+        if !path.is_file() || path == Path::new(&source.name) || Source::is_named_as_plan(path) {
+            return Ok(());
+        }
+        Err(Error::Usage(format!("{} is not a plan, and would be overwritten; write elsewhere", path.display())))
+    }
+
+    /// Writes the plan that was read from `source`, with the tuned values, if they passed.
+    pub fn save(&self, path: &Path, source: &Source, options: &plan::Options) -> Result<()> {
+        if self.evidence.sealed()?.summary.verdict != Verdict::Pass {
+            return Ok(());
+        }
+        let folder = plan::folder_of(path);
+        std::fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+        crate::report::save(path, &self.plan.rewritten(source, &self.values, folder, options))
+    }
 }
 
 /// Tries values of the tuned paths on every scenario, design and unit of the trial plan.
@@ -136,7 +158,14 @@ pub fn tune(
         let costs = trials.costs(&survey.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         swarm::minimise(effort, costs.into_iter().zip(&survey).collect(), draws, |points| trials.costs(points))
     };
-    let found: Vec<(f64, Vec<f64>)> = (0..SWARMS).into_par_iter().map(search).collect::<Result<_>>()?;
+    // Python runs one thread at a time, and more would only contend for it.
+    let together =
+        if trial.scenarios[0].loops.iter().any(|each| each.has_class() && !each.is_foreign()) { SWARMS } else { 1 };
+    let found: Vec<(f64, Vec<f64>)> = (0..SWARMS as usize)
+        .into_par_iter()
+        .with_min_len(together as usize)
+        .map(|swarm| search(swarm as u64))
+        .collect::<Result<_>>()?;
     let best = found.iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are swarms");
     let values: Vec<(String, f64)> =
         trial.tune.iter().map(|range| range.path.text.clone()).zip(values_at(&trial, &best.1)).collect();

@@ -96,7 +96,7 @@ impl<'a> Whole<'a> {
             });
         }
         for (&requirement, evidence) in &context.baselines {
-            whole.baselines.insert(requirement, (evidence, StoredRuns::new(evidence, true)?));
+            whole.baselines.insert(requirement, (evidence, StoredRuns::new(evidence)?));
         }
         Ok(whole)
     }

@@ -16,12 +16,46 @@ use super::assemble::Workshop;
 use super::context::{Built, Context};
 use crate::device::{Observations, Pulse};
 use crate::plan::{self, Plan, Source};
-use crate::sim::{Batch, Rig, Shape, Status};
+use crate::sim::{Batch, Block, Column, Rig, Row, Shape, Status};
 
-/// The shared file's first words. The rows follow, each with a word for every signal.
+/// The shared file's first words. Runs follow, each as a count of its rows and then a word for every signal in each.
 pub(super) const PULSE: usize = 0;
-pub(super) const ROWS: usize = 1;
+/// Where the present run begins.
+const SLOT: usize = 1;
 pub(super) const HEADER: usize = 2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Shared(&'static [AtomicU64]);
+
+impl Shared {
+    pub fn pulse(self) -> Pulse {
+        Pulse(&self.0[PULSE])
+    }
+
+    pub fn witness(self, signals: &[Column]) -> Witness {
+        Witness { shared: self, signals: signals.to_vec(), run: &[] }
+    }
+}
+
+/// The last block of a loop, which copies each row into the shared file.
+pub(super) struct Witness {
+    shared: Shared,
+    signals: Vec<Column>,
+    run: &'static [AtomicU64],
+}
+
+impl Block for Witness {
+    fn reset(&mut self, _: &Batch) {
+        self.run = &self.shared.0[self.shared.0[SLOT].load(Ordering::Relaxed) as usize..];
+    }
+
+    fn step(&mut self, row: Row, _: &Batch) {
+        for (signal, word) in self.signals.iter().zip(&self.run[1 + row.k as usize * self.signals.len()..]) {
+            word.store(signal.get(row.slot, 0).to_bits(), Ordering::Relaxed);
+        }
+        self.run[0].store(row.k + 1, Ordering::Release);
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Start {
@@ -39,6 +73,8 @@ pub(super) struct Request {
     pub scenario: usize,
     /// Which of the scenario's loops.
     pub place: usize,
+    /// Where its rows go in the shared file.
+    pub slot: usize,
     pub sample: u64,
     pub values: Vec<f64>,
 }
@@ -56,6 +92,11 @@ impl Replies {
     fn divert() -> io::Result<Self> {
         // SAFETY: these calls take no pointers, and nothing in this process holds the descriptors.
         let (kept, diverted) = unsafe { (libc::dup(1), libc::dup2(2, 1)) };
+        // SAFETY: likewise. A program that the code starts must not hold the pipe open once we have died.
+        #[cfg(unix)]
+        unsafe {
+            libc::fcntl(kept, libc::F_SETFD, libc::FD_CLOEXEC)
+        };
         if kept < 0 || diverted < 0 { Err(io::Error::last_os_error()) } else { Ok(Self(kept)) }
     }
 }
@@ -74,30 +115,29 @@ impl Write for Replies {
 
 fn map(path: &PathBuf) -> io::Result<&'static [AtomicU64]> {
     let map = Box::leak(Box::new(memmap2::MmapRaw::map_raw(&File::options().read(true).write(true).open(path)?)?));
-    // SAFETY: a mapping is aligned to a page, this one is never unmapped, and the parent writes only between runs.
+    // SAFETY: a mapping is aligned to a page, this one is never unmapped, and the parent writes only where no run is.
     Ok(unsafe { std::slice::from_raw_parts(map.as_mut_ptr().cast(), map.len() / 8) })
 }
 
-/// Code that hangs never sees its input close, so a thread watches for the parent's death.
-fn end_with_parent() {
-    #[cfg(unix)]
-    {
-        let parent = std::os::unix::process::parent_id();
-        std::thread::spawn(move || {
-            while std::os::unix::process::parent_id() == parent {
-                std::thread::sleep(std::time::Duration::from_millis(200));
-            }
-            std::process::exit(1);
-        });
-    }
+/// The lines of standard input. A thread reads them, so that even code that hangs ends when its parent does.
+fn requests() -> impl Iterator<Item = io::Result<String>> {
+    let (sender, lines) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        io::stdin().lines().for_each(|line| _ = sender.send(line));
+        #[cfg(unix)]
+        if rustix::process::getpgrp() == rustix::process::getpid() {
+            let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
+        }
+        std::process::exit(0);
+    });
+    lines.into_iter()
 }
 
 /// Serves runs until standard input closes.
 pub fn serve_runs(host: &Settings) -> io::Result<()> {
-    let (mut replies, mut lines) = (Replies::divert()?, io::stdin().lines());
-    end_with_parent();
+    let (mut replies, mut lines) = (Replies::divert()?, requests());
     let start: Start = serde_json::from_str(&lines.next().unwrap_or(Ok(String::new()))?)?;
-    let shared = map(&start.shared)?;
+    let shared = Shared(map(&start.shared)?);
     let plan = Plan::read(
         Source::new("plan", &start.plan, &start.folder),
         &plan::Options { glance: Some(plan::Glance::All), ..host.reading() },
@@ -121,25 +161,17 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
                 scenario,
                 boards: &boards,
                 seen: std::rc::Rc::clone(&seen),
-                pulse: Some(Pulse(&shared[PULSE])),
+                shared: Some(shared),
             };
-            rigs.push((key, shop.rig(&scenario.loops[request.place], Shape { width: 1, rows: 1 })));
+            rigs.push((key, shop.rig(&scenario.loops[request.place], Shape { width: 1, rows: 64 })));
             rigs.len() - 1
         });
         let rig = &mut rigs[place].1;
         batch.begin([0].into_iter());
         batch.samples.fill(request.sample);
         batch.swept.iter().zip(&request.values).for_each(|(column, &value)| column.fill(0, value));
-        let signals = rig.signals.clone();
-        let _ended = rig.run(&batch, |tile| {
-            let row = &shared[HEADER + tile.first as usize * signals.len()..];
-            signals
-                .iter()
-                .zip(row)
-                .for_each(|(signal, word)| word.store(signal.get(0, 0).to_bits(), Ordering::Relaxed));
-            shared[ROWS].store(tile.first + 1, Ordering::Release);
-            ControlFlow::Continue(())
-        });
+        shared.0[SLOT].store(request.slot as u64, Ordering::Relaxed);
+        let _ended = rig.run(&batch, |_| ControlFlow::Continue(()));
         let reply = serde_json::to_string(&Reply { status: batch.statuses()[0].clone(), seen: seen.take() })?;
         replies.write_all((reply + "\n").as_bytes())?;
     }

@@ -1,5 +1,6 @@
 //! The commands that seal new evidence.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -71,7 +72,7 @@ fn conduct_with(
 
 pub fn run(run: Run, front: Front) -> Result<u8> {
     let mut plan = run.plan.load(&front)?;
-    run.outputs.spare(&run.plan.plan, Some(&plan))?;
+    run.outputs.spare(&run.plan.plan, &plan)?;
     plan.telemetry = run.conduct.telemetry.unwrap_or(plan.telemetry);
     if run.outputs.csv.is_some()
         && plan.telemetry == Telemetry::None
@@ -109,19 +110,8 @@ pub fn run(run: Run, front: Front) -> Result<u8> {
 pub fn tune(tune: Tune, front: Front) -> Result<u8> {
     let (source, options, mut unmet) = (Source::load(&tune.plan.plan)?, tune.plan.options(&front), String::new());
     tune.write.iter().try_for_each(|path| super::outputs::keep_out_of_evidence(path))?;
-    let is_plan = |path: &PathBuf| {
-        *path == tune.plan.plan
-            || path
-                .extension()
-                .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
-    };
-    if let Some(path) = tune.write.as_ref().filter(|path| path.is_file() && !is_plan(path)) {
-        return Err(Error::Usage(format!(
-            "{} is not a plan, and would be overwritten; write elsewhere",
-            path.display()
-        )));
-    }
-    tune.outputs.spare(&tune.plan.plan, None)?;
+    tune.write.iter().try_for_each(|path| campaign::Tuned::may_replace(path, &source))?;
+    tune.outputs.spare(&tune.plan.plan, &Plan::read(source.clone(), &options)?)?;
     let say = |text: &str| {
         if tune.outputs.json {
             terminal::remark(text);
@@ -135,11 +125,7 @@ pub fn tune(tune: Tune, front: Front) -> Result<u8> {
         let passed = tuned.evidence.sealed()?.summary.verdict == Verdict::Pass;
         let values: Vec<String> = tuned.values.iter().map(|(path, value)| format!("{path} = {value}")).collect();
         say(&format!("{}: {}\n", if passed { "Tuned" } else { "The nearest miss" }, values.join(", ")))?;
-        if let Some(path) = tune.write.as_ref().filter(|_| passed) {
-            let folder =
-                path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(std::path::Path::new("."));
-            crate::report::save(path, &tuned.plan.rewritten(&source, &tuned.values, folder, &options))?;
-        }
+        tune.write.iter().try_for_each(|path| tuned.save(path, &source, &options))?;
         unmet = tuned.conflicts.join(", ");
         Ok((
             tuned.evidence,
@@ -160,26 +146,34 @@ pub fn judge(judge: Judge, front: Front) -> Result<u8> {
     let (source, Judge { conduct: how, outputs, trust, .. }) = (Source::load(&judge.plan)?, &judge);
     let Some(folder) = &judge.evidence else {
         let log = judge.log.clone().map(|file| LogChoice { file, scenario: judge.scenario.clone() });
-        let mut plan = Plan::read(source, &plan::Options { log, ..front.settings.reading() })?;
-        outputs.spare(&judge.plan, Some(&plan))?;
+        let mut plan = Plan::read(source.clone(), &plan::Options { log, ..front.settings.reading() })?;
+        outputs.spare(&judge.plan, &plan)?;
         if let Some(name) = &judge.scenario {
-            terminal::remark(&format!(
-                "Judging the log as `{name}`. Requirements for other scenarios alone are left out."
-            ));
+            let (typed, judged) = (
+                plan::document_of(source)?,
+                plan.requirements.iter().map(|each| each.id.text.as_str()).collect::<HashSet<_>>(),
+            );
+            let ids = typed["requirements"].as_array().into_iter().flatten().filter_map(|each| each["id"].as_str());
+            let left: Vec<&str> = ids.filter(|id| !judged.contains(id.trim())).collect();
+            if !left.is_empty() {
+                terminal::remark(&format!("Not judged, since they do not cover `{name}`: {}", left.join(", ")));
+            }
         }
         plan.telemetry = how.telemetry.unwrap_or(Telemetry::All);
         return conduct(how, outputs, false, &front, |settings, destination| {
             campaign::run(&plan, &settings, &destination)
         });
     };
-    outputs.spare(&judge.plan, None)?;
     let evidence = Evidence::open(folder)?;
+    let mut plan = campaign::plan_to_judge(&evidence, source, &front.settings, trust.allow_code)?;
+    outputs.spare(&judge.plan, &plan)?;
+    plan.telemetry = how.telemetry.unwrap_or_default();
     terminal::remark(&format!(
-        "Judging the runs in {}, with the plant, device and scenarios that they had.",
+        "Judging the runs in {}, with the plant and the device that they had.",
         folder.display()
     ));
     conduct(how, outputs, trust.allow_code, &front, |settings, destination| {
-        campaign::judge_again(&evidence, source, how.telemetry, &settings, trust.allow_code, &destination)
+        campaign::judge_again(&evidence, &plan, &settings, trust.allow_code, &destination)
     })
 }
 

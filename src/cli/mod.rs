@@ -66,16 +66,27 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, front: Front) -> u8 {
             return error.exit_code() as u8;
         }
     };
-    // A panic in polars comes back as an error of its input, and is shown as that.
+    // A panic in a table library comes back as an error of its input, and is shown as that.
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !panic.location().is_some_and(|location| location.file().contains("polars")) {
+        if !panic
+            .location()
+            .is_some_and(|location| ["polars", "parquet-", "arrow-"].iter().any(|name| location.file().contains(name)))
+        {
             usual(panic);
         }
     }));
+    let junit = match &command {
+        Command::Run(run) => run.outputs.junit.clone(),
+        Command::Tune(tune) => tune.outputs.junit.clone(),
+        Command::Judge(judge) => judge.outputs.junit.clone(),
+        Command::Merge { outputs, .. } | Command::Report { outputs, .. } => outputs.junit.clone(),
+        _ => None,
+    };
     let bug = |_| Err(Error::Bench("XiLoop has met a bug of its own; please report it, with the plan".into()));
     catch_unwind(AssertUnwindSafe(|| dispatch(command, front))).unwrap_or_else(bug).unwrap_or_else(|error| {
         terminal::complain(&error);
+        junit.iter().for_each(|path| outputs::withdraw_junit(path, &error));
         error.exit_status()
     })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::args::Outputs;
 use super::{Front, show, terminal};
-use crate::evidence::{self, Evidence, Inputs};
+use crate::evidence::{self, Evidence, Inputs, Outline};
 use crate::judge::Verdict;
 use crate::plan::Plan;
 use crate::report::{self, Report, Template};
@@ -50,17 +50,15 @@ impl Outputs {
     }
 
     /// Refuses to write over the plan's file, the template, or any file that the plan reads.
-    pub fn spare(&self, file: &Path, plan: Option<&Plan>) -> Result<()> {
+    pub fn spare(&self, file: &Path, plan: &Plan) -> Result<()> {
         if !self.paths().any(|path| path.exists()) {
             return Ok(());
         }
-        let inputs = plan.map(Inputs::of).transpose()?.map(|inputs| inputs.files).unwrap_or_default();
+        let inputs = Inputs::of(plan)?.files;
+        let (outline, traces) = (Outline::of(plan), self.csv.as_deref().map(resolved));
         let is_trace = |input: &Path| {
-            let name = input.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            let mut scenarios = plan.iter().flat_map(|plan| &plan.scenarios);
-            self.csv.as_deref().map(resolved).as_deref() == input.parent()
-                && scenarios.any(|scenario| name.starts_with(&format!("{}.", scenario.name.to_string().to_lowercase())))
-                && name.ends_with(".csv")
+            traces.as_deref() == input.parent()
+                && report::is_trace_name(&outline, &input.file_name().unwrap_or_default().to_string_lossy())
         };
         let mut read = inputs.values().chain(&self.template).map(PathBuf::as_path).chain([file]).map(resolved);
         match read.find(|input| is_trace(input) || self.paths().any(|path| resolved(path) == *input)) {
@@ -69,6 +67,18 @@ impl Outputs {
             }
             None => Ok(()),
         }
+    }
+}
+
+/// Keeps an earlier campaign's JUnit from showing green for one that could not be run.
+pub fn withdraw_junit(path: &Path, error: &Error) {
+    let earlier = path
+        .is_file()
+        .then(|| std::fs::read_to_string(path).ok())
+        .flatten()
+        .filter(|_| keep_out_of_evidence(path).is_ok());
+    if let Some(text) = earlier.and_then(|earlier| report::junit_in_place_of(&earlier, error)) {
+        let _ = report::save(path, &text);
     }
 }
 
@@ -85,7 +95,11 @@ impl<'a> Writer<'a> {
                 )));
             }
             let within = out.and_then(|out| Some(resolved(path).strip_prefix(resolved(out)).ok()?.to_owned()));
-            if within.is_some_and(|within| own.iter().chain(&evidence::TABLES).any(|name| within.starts_with(name))) {
+            let is_report =
+                |within: &Path| within == Path::new(evidence::REPORT) && outputs.report.as_ref() != Some(path);
+            if within.is_some_and(|within| {
+                is_report(&within) || own.iter().chain(&evidence::TABLES).any(|name| within.starts_with(name))
+            }) {
                 return Err(Error::Usage(format!(
                     "{} belongs to the evidence; write the report elsewhere",
                     path.display()
@@ -126,8 +140,8 @@ impl<'a> Writer<'a> {
             ..evidence.clone()
         };
         csv.iter().try_for_each(|folder| {
-            report::export_traces(evidence, folder, &|run| {
-                campaign::replay(&source, run, &self.front.settings, self.allow_code)
+            report::export_traces(evidence, folder, |taker| {
+                campaign::replay_runs(&source, source.campaign.runs(), &self.front.settings, self.allow_code, taker)
             })
         })
     }

@@ -1,13 +1,15 @@
 //! The commands that read evidence.
 
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::sync::Mutex;
 
 use super::Front;
 use super::args::{Format, Outputs};
 use super::outputs::{Writer, keep_out_of_evidence};
 use super::terminal::{self, BOLD, DIM, PLAIN, paint, style_of};
-use crate::evidence::{self, Change, Evidence, Verification};
+use crate::evidence::{self, Change, Evidence, StoredRun, Verification};
 use crate::judge::Verdict;
 use crate::report::{self, count, figure};
 use crate::{Error, Result, campaign};
@@ -22,7 +24,7 @@ pub fn query(dir: &Path, sql: &str, format: Format) -> Result<u8> {
             "This evidence is unsealed: its campaign did not finish, and the tables hold only the parts that did.",
         );
     }
-    let frame = evidence.query(sql, matches!(format, Format::Table).then_some(MOST_ROWS + 1))?;
+    let frame = evidence.checked_query(sql, matches!(format, Format::Table).then_some(MOST_ROWS + 1))?;
     let mut stdout = BufWriter::new(io::stdout().lock());
     match format {
         Format::Csv => terminal::written(frame.write_csv(&mut stdout))?,
@@ -90,15 +92,36 @@ pub fn verify(dir: &Path, rerun: Option<bool>, json: bool, front: &Front) -> Res
 pub fn replay(dir: &Path, run: u64, csv: Option<&Path>, allow_code: bool, front: &Front) -> Result<u8> {
     csv.into_iter().try_for_each(keep_out_of_evidence)?;
     let evidence = Evidence::open(dir)?;
-    let trace = campaign::replay(&evidence, run, &front.settings, allow_code)?;
-    let Some(path) = csv else {
-        return terminal::written(report::write_trace(&mut io::stdout().lock(), evidence.outline(), &trace))
-            .map(|()| 0);
+    // The file takes its name only once the run is known to have repeated.
+    let folder = csv.map(crate::plan::folder_of);
+    let create = |folder: &Path| {
+        let stage = || tempfile::Builder::new().prefix(".replay").make_in(folder, |path| File::create_new(path));
+        std::fs::create_dir_all(folder).and_then(|()| stage()).map_err(Error::io("write", folder))
     };
-    let file = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create(path));
-    file.and_then(|mut file| report::write_trace(&mut file, evidence.outline(), &trace))
-        .map_err(Error::io("write", path))?;
-    terminal::remark(&format!("Wrote {} of run {run} to {}", count(trace.times.len() as u64, "row"), path.display()));
+    let is_stream = csv.is_some_and(|path| path.exists() && !path.is_file());
+    let staged = folder.filter(|_| !is_stream).map(create).transpose()?;
+    let sink: Box<dyn Write + Send> = match (&staged, csv) {
+        (Some(staged), _) => Box::new(staged.as_file()),
+        (None, Some(path)) => Box::new(File::create(path).map_err(Error::io("write", path))?),
+        (None, None) => Box::new(io::stdout()),
+    };
+    let state = Mutex::new((report::TraceWriter::new(sink, evidence.outline()), 0));
+    let write = |_, stretch: &StoredRun| {
+        let (writer, rows) = &mut *state.lock().expect("no writer panicked");
+        *rows += stretch.times.len() as u64;
+        let written = writer.write(stretch);
+        match csv {
+            Some(path) => written.map_err(Error::io("write", path)),
+            None => terminal::written(written),
+        }
+    };
+    campaign::replay_runs(&evidence, run..run.saturating_add(1), &front.settings, allow_code, &|| Box::new(write))?;
+    write(run, &StoredRun::empty(evidence.outline()))?;
+    let rows = state.into_inner().expect("no writer panicked").1;
+    if let Some(path) = csv {
+        staged.into_iter().try_for_each(|staged| staged.persist(path).map(drop).map_err(Error::io("write", path)))?;
+        terminal::remark(&format!("Wrote {} of run {run} to {}", count(rows, "row"), path.display()));
+    }
     Ok(0)
 }
 

@@ -55,6 +55,7 @@ impl<C: Controller> OneLane<C> {
         Self { controller, params, pins, setpoint, sent: f64::NAN, reads, writes, next_row: None }
     }
 
+    #[inline(always)]
     fn tick(&mut self, row: Row) -> Result<(), Fault> {
         self.reads.iter_mut().zip(&self.pins.reads).for_each(|(value, column)| *value = column.get(row.slot, 0));
         let setpoint = self.setpoint.as_ref().map(|column| column.get(row.slot, 0));
@@ -68,6 +69,7 @@ impl<C: Controller> OneLane<C> {
         self.controller.tick(row, &self.reads, &mut self.writes, self.pins.dt)
     }
 
+    #[cold]
     fn fail(&mut self, fault: Fault, row: u64, batch: &Batch) {
         let status = match fault {
             Fault::Error(message) => Status::Error { row, message },
@@ -102,7 +104,7 @@ impl<C: Controller> Block for OneLane<C> {
                 Err(fault) => self.fail(fault, row.k, batch),
             }
         }
-        self.pins.writes.iter().zip(&self.writes).for_each(|(column, &value)| column.fill(row.slot, value));
+        self.pins.writes.iter().zip(&self.writes).for_each(|(column, &value)| column.broadcast(row.slot, value));
     }
 
     fn finish(&mut self, batch: &Batch) {

@@ -7,6 +7,7 @@ mod controller;
 mod equations;
 mod link;
 mod pid;
+pub mod process;
 mod protocol;
 mod realtime;
 mod timing;
@@ -21,7 +22,7 @@ pub use link::{LinkDevice, Links};
 pub use pid::{Gains, Memory, Pid, ScalarPid};
 pub use realtime::Pacer;
 pub use timing::{Durations, Observations, Percentiles};
-pub use transport::{Port, detached, ports};
+pub use transport::{Port, ports};
 
 use crate::sim::Column;
 

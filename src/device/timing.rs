@@ -68,6 +68,19 @@ impl Observations {
         self.identities.is_empty() && self.jitter.counts.is_empty() && self.responses.is_empty()
     }
 
+    /// Fails if a link said that it was one thing in some runs and another in others.
+    pub fn require_one_firmware(&self) -> Result<(), String> {
+        // Builds of the same C differ by their compilers' names, and have no round trips.
+        let said: Vec<_> =
+            self.identities.iter().filter(|said| !said.1.is_empty() && !self.round_trips.counts.is_empty()).collect();
+        match said.array_windows().find(|[a, b]| a.0 == b.0) {
+            None => Ok(()),
+            Some([(link, one), (_, other)]) => Err(format!(
+                "{link} was `{one}` in some runs and `{other}` in others, so they are not one campaign; run it again with one firmware, into a new folder"
+            )),
+        }
+    }
+
     pub fn add_response(&mut self, response: FrequencyResponse) {
         let key = |response: &FrequencyResponse| (response.run, response.open_at.clone());
         if let Err(place) = self.responses.binary_search_by_key(&key(&response), key) {

@@ -2,12 +2,13 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serialport::{SerialPort, SerialPortType};
 
+use super::process::Process;
 use crate::plan::Address;
 
 /// A reply that comes within this is worth staying awake for.
@@ -20,13 +21,18 @@ pub(super) trait Transport: Send {
     fn receive(&mut self, buffer: &mut [u8], patience: Duration) -> io::Result<Option<usize>>;
 }
 
-fn arrived(result: io::Result<usize>) -> io::Result<Option<usize>> {
+pub(super) fn arrived(result: io::Result<usize>) -> io::Result<Option<usize>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted) => {
             Ok(None)
         }
         other => other.map(Some),
     }
+}
+
+fn is_present(port: &str) -> bool {
+    let is_it = |known: &Port| port.trim_start_matches(r"\\.\").eq_ignore_ascii_case(&known.port);
+    if cfg!(windows) { ports().iter().any(is_it) } else { std::path::Path::new(port).exists() }
 }
 
 /// Opens a link, or says why not and what to do about it.
@@ -40,12 +46,16 @@ pub(super) fn open(address: &Address, patience: Duration) -> Result<Box<dyn Tran
         },
         // The library takes both `flock` and `TIOCEXCL`.
         Address::Serial { port, baud, dtr } => match serialport::new(port, *baud).dtr_on_open(*dtr).open() {
-            Ok(port) => Ok(Box::new(port)),
+            Ok(mut port) => {
+                // An ESP32 board is held in reset, or in its loader, while the two lines differ. A pseudo-terminal has neither.
+                let _ = port.write_request_to_send(*dtr);
+                Ok(Box::new(port))
+            }
             Err(error) => Err(match error.kind() {
                 serialport::ErrorKind::Io(ErrorKind::PermissionDenied) => {
                     format!("no permission to open {port}; on Linux, join the `dialout` group and log in again")
                 }
-                serialport::ErrorKind::NoDevice if std::path::Path::new(port).exists() || cfg!(windows) => {
+                serialport::ErrorKind::NoDevice if is_present(port) => {
                     format!(
                         "{port} is locked or busy: {error}; close the serial monitor or other program that is using it"
                     )
@@ -56,7 +66,7 @@ pub(super) fn open(address: &Address, patience: Duration) -> Result<Box<dyn Tran
         Address::Process { command, folder } => {
             let mut program = Command::new(command[0].as_os_str());
             program.args(command[1..].iter().map(|word| word.as_os_str())).current_dir(folder);
-            match Process::start(&mut program) {
+            match Process::start(program) {
                 Ok(process) => Ok(Box::new(process)),
                 Err(error) => Err(format!(
                     "cannot start {}: {error}; build it first, and check `command`",
@@ -127,76 +137,9 @@ impl Transport for Box<dyn SerialPort> {
     }
 
     fn receive(&mut self, buffer: &mut [u8], patience: Duration) -> io::Result<Option<usize>> {
-        self.set_timeout(patience)?;
+        // Windows counts whole milliseconds, and takes none to mean no limit.
+        self.set_timeout(patience.max(Duration::from_millis(1)))?;
         arrived(self.read(buffer))
-    }
-}
-
-/// Keeps a terminal's Ctrl-C from a child, whose death would otherwise be taken for the device's failure.
-pub fn detached(program: &mut Command) -> &mut Command {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(program, 0);
-    #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(program, 0x200); // CREATE_NEW_PROCESS_GROUP
-    program
-}
-
-struct Process {
-    child: Child,
-    input: ChildStdin,
-    #[cfg(unix)]
-    output: std::process::ChildStdout,
-    /// Pipes cannot be read with a timeout here, so a thread reads them.
-    #[cfg(not(unix))]
-    output: std::sync::mpsc::Receiver<io::Result<u8>>,
-}
-
-impl Process {
-    fn start(program: &mut Command) -> io::Result<Self> {
-        let mut child = detached(program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (input, output) = (child.stdin.take().expect("it is piped"), child.stdout.take().expect("it is piped"));
-        #[cfg(not(unix))]
-        let output = {
-            let (sender, receiver) = std::sync::mpsc::sync_channel(4096);
-            std::thread::spawn(move || io::BufReader::new(output).bytes().try_for_each(|byte| sender.send(byte)));
-            receiver
-        };
-        Ok(Self { child, input, output })
-    }
-}
-
-impl Transport for Process {
-    fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.input.write_all(bytes)
-    }
-
-    #[cfg(unix)]
-    fn receive(&mut self, buffer: &mut [u8], patience: Duration) -> io::Result<Option<usize>> {
-        use rustix::event::{PollFd, PollFlags, poll};
-        let ready = poll(&mut [PollFd::new(&self.output, PollFlags::IN)], patience.try_into().ok().as_ref());
-        match arrived(ready.map_err(io::Error::from))? {
-            None | Some(0) => Ok(None),
-            Some(_) => arrived(self.output.read(buffer)),
-        }
-    }
-
-    #[cfg(not(unix))]
-    fn receive(&mut self, buffer: &mut [u8], patience: Duration) -> io::Result<Option<usize>> {
-        match self.output.recv_timeout(patience) {
-            Ok(byte) => {
-                buffer[0] = byte?;
-                Ok(Some(1))
-            }
-            Err(std::sync::mpsc::RecvTimeoutError::Timeout) => Ok(None),
-            Err(std::sync::mpsc::RecvTimeoutError::Disconnected) => Ok(Some(0)),
-        }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 
@@ -209,7 +152,9 @@ pub struct Port {
 
 /// The serial ports, those on USB first.
 pub fn ports() -> Vec<Port> {
-    let mut found = serialport::available_ports().unwrap_or_default();
+    // The library panics on a Linux that has no such folder, as some containers do not.
+    let can_list = !cfg!(target_os = "linux") || std::path::Path::new("/sys/class/tty").is_dir();
+    let mut found = can_list.then(serialport::available_ports).and_then(Result::ok).unwrap_or_default();
     found.sort_by_key(|port| (!matches!(port.port_type, SerialPortType::UsbPort(_)), port.port_name.clone()));
     let describe = |kind: SerialPortType| match kind {
         SerialPortType::UsbPort(usb) => {

@@ -1,13 +1,17 @@
 //! What changed from one campaign to another, and whether that is for the worse.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::inputs::hash_file;
 use super::{Counts, Evidence, RequirementSummary};
 use crate::judge::Verdict;
+use crate::plan::Plan;
 use crate::{Error, Result};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -71,11 +75,29 @@ fn changes(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) 
         .collect()
 }
 
+/// How one plan's scenarios and sweep differ from another's. Files go by their contents, and the seed does not count.
+pub fn differing_conditions(before: &Plan, after: &Plan) -> Vec<Change> {
+    let hashes = RefCell::new(HashMap::new());
+    let content = |path: &Path| {
+        let hash = || format!("a file of hash {:.12}", hash_file(path).unwrap_or_default());
+        hashes.borrow_mut().entry(path.to_owned()).or_insert_with(hash).clone()
+    };
+    let conditions = |plan: &Plan| {
+        let (document, mut values) = (plan.document(&content), BTreeMap::new());
+        ["scenarios", "sweep"].iter().for_each(|key| flatten(&document[key], key, &mut values));
+        values.retain(|path, _| !matches!(path.as_str(), "sweep" | "sweep.seed") && !path.ends_with(".description"));
+        values
+    };
+    changes(&conditions(before), &conditions(after))
+}
+
 /// One side of a comparison.
 struct Side<'a> {
     evidence: &'a Evidence,
     verdict: Verdict,
     requirements: &'a [RequirementSummary],
+    /// The place of each requirement, by its id.
+    places: HashMap<&'a str, usize>,
     plan: BTreeMap<String, String>,
     inputs: BTreeMap<String, String>,
 }
@@ -102,6 +124,7 @@ impl<'a> Side<'a> {
             evidence,
             verdict: manifest.summary.verdict,
             requirements: &manifest.summary.requirements,
+            places: manifest.summary.requirements.iter().map(|each| each.id.as_str()).zip(0..).collect(),
             plan,
             inputs,
         })
@@ -109,10 +132,12 @@ impl<'a> Side<'a> {
 
     /// A requirement's summary, and the scenarios that it covers.
     fn find(&self, id: &str) -> Option<(&RequirementSummary, Vec<&str>)> {
-        let (outline, place) =
-            (self.evidence.outline(), self.requirements.iter().position(|requirement| requirement.id == id)?);
-        let names = outline.scenarios.iter().map(|scenario| scenario.name.as_str());
-        Some((&self.requirements[place], names.filter(|name| outline.requirements[place].covers(name)).collect()))
+        let (outline, place) = (self.evidence.outline(), *self.places.get(id)?);
+        let covered = match &outline.requirements[place].scenarios {
+            Some(names) => names.iter().map(String::as_str).collect(),
+            None => outline.scenarios.iter().map(|scenario| scenario.name.as_str()).collect(),
+        };
+        Some((&self.requirements[place], covered))
     }
 }
 
@@ -147,7 +172,7 @@ pub fn diff(before: &Evidence, after: &Evidence) -> Result<Diff> {
     let ids = after
         .requirements
         .iter()
-        .chain(before.requirements.iter().filter(|old| after.find(&old.id).is_none()))
+        .chain(before.requirements.iter().filter(|old| !after.places.contains_key(old.id.as_str())))
         .map(|requirement| &requirement.id);
     let compare = |id: &String| {
         let (old, new) = (before.find(id), after.find(id));

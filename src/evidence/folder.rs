@@ -127,9 +127,17 @@ impl Folder {
     }
 
     /// Takes an unsealed folder again, and removes all but its whole parts.
-    pub fn resume(evidence: &Evidence, inputs: &Inputs) -> Result<Self> {
+    pub fn resume(evidence: &Evidence, inputs: &Inputs, has_traces: bool) -> Result<Self> {
         let folder = Self::take(&evidence.path, evidence.campaign.clone(), inputs)?;
         folder.settle()?;
+        let is_whole = |part: Part| {
+            let opens = |table: &&str| crate::table::read_note(&evidence.path.join(part.file(table))).is_ok();
+            TABLES.iter().filter(|&&table| has_traces || table != "telemetry").all(opens)
+        };
+        for part in evidence.parts()?.into_iter().filter(|&part| !is_whole(part)) {
+            let file = evidence.path.join(part.file("runs"));
+            fs::remove_file(&file).map_err(Error::io("remove", &file))?;
+        }
         let parts = evidence.parts()?;
         for table in &TABLES[1..] {
             let files =
@@ -150,8 +158,9 @@ impl Folder {
         let locked = if cfg!(unix) {
             path.to_owned()
         } else {
+            let full = dunce::canonicalize(path).map_err(Error::io("open", path))?;
             std::env::temp_dir()
-                .join(format!("xiloop-{}.lock", hex::encode(Sha256::digest(path.to_string_lossy().as_bytes()))))
+                .join(format!("xiloop-{}.lock", hex::encode(Sha256::digest(full.as_os_str().as_encoded_bytes()))))
         };
         let held = File::open(&locked).or_else(|_| File::create(&locked)).map_err(Error::io("open", &locked))?;
         if let Err(fs::TryLockError::WouldBlock) = held.try_lock() {

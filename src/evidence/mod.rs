@@ -11,19 +11,21 @@ mod stored;
 mod summary;
 mod tally;
 mod telemetry;
+mod traces;
 mod verify;
 
-pub use diff::{Change, Diff, RequirementChange, diff};
+pub use diff::{Change, Diff, RequirementChange, diff, differing_conditions};
 pub use folder::{Folder, Staged};
 pub use inputs::Inputs;
 pub use manifest::{CampaignFile, FORMAT, Host, Identity, Manifest, Realtime, Shard};
 pub use outcomes::{Kind, Outcomes, Place, STATUSES};
 pub use outline::{DeviceOutline, Limit, Outline, PathOutline, RequirementOutline, ScenarioOutline};
 pub use sensitivity::Sensitivity;
-pub use stored::{Evidence, Part, StoredRun, StoredRuns};
+pub use stored::{Evidence, Part};
 pub use summary::{Counts, Histogram, Problem, RequirementSummary, ScenarioSummary, Spread, Summary, Worst, Yield};
 pub use tally::Tally;
 pub use telemetry::TelemetryWriter;
+pub use traces::{StoredRun, StoredRuns};
 pub use verify::Verification;
 
 pub const CAMPAIGN: &str = "campaign.json";

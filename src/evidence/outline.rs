@@ -99,6 +99,21 @@ pub struct PathOutline {
     pub tolerance: bool,
 }
 
+/// The places of the requirements that cover each scenario.
+#[derive(Default)]
+pub(super) struct Coverage<'a> {
+    of_all: Vec<i32>,
+    by_name: std::collections::HashMap<&'a str, Vec<i32>>,
+}
+
+impl Coverage<'_> {
+    pub fn of(&self, scenario: &str) -> Vec<i32> {
+        let mut places = [&self.of_all[..], self.by_name.get(scenario).map_or(&[], Vec::as_slice)].concat();
+        places.sort_unstable();
+        places
+    }
+}
+
 impl Outline {
     pub fn of(plan: &Plan) -> Self {
         let mut signals: Vec<&str> = Vec::new();
@@ -164,6 +179,17 @@ impl Outline {
         self.runs - self.searches
     }
 
+    pub(super) fn coverage(&self) -> Coverage<'_> {
+        let mut coverage = Coverage::default();
+        for (place, requirement) in (0..).zip(&self.requirements) {
+            match &requirement.scenarios {
+                None => coverage.of_all.push(place),
+                Some(names) => names.iter().for_each(|name| coverage.by_name.entry(name).or_default().push(place)),
+            }
+        }
+        coverage
+    }
+
     pub fn is_sweep(&self) -> bool {
         self.runs > self.scenarios.len() as u64
     }
@@ -216,10 +242,13 @@ impl ScenarioOutline {
 
 impl RequirementOutline {
     fn of(requirement: &Requirement, plan: &Plan) -> Self {
+        let short = |bound: f64| {
+            if bound == 0.0 || (1e-6..1e9).contains(&bound.abs()) { bound.to_string() } else { format!("{bound:e}") }
+        };
         let in_words = |bounds: &Bounds| match (bounds.min, bounds.max) {
-            (Some(min), Some(max)) => format!(">= {min} and <= {max}"),
-            (Some(min), None) => format!(">= {min}"),
-            (None, max) => format!("<= {}", max.unwrap_or(f64::INFINITY)),
+            (Some(min), Some(max)) => format!(">= {} and <= {}", short(min), short(max)),
+            (Some(min), None) => format!(">= {}", short(min)),
+            (None, max) => format!("<= {}", short(max.unwrap_or(f64::INFINITY))),
         };
         let (mut bounds, mut band) = (Bounds::default(), None);
         let (metric, mut bound) = match &requirement.form {
@@ -305,9 +334,5 @@ impl RequirementOutline {
                 .map(|(name, level)| (name.into(), level))
                 .collect(),
         }
-    }
-
-    pub fn covers(&self, scenario: &str) -> bool {
-        self.scenarios.as_ref().is_none_or(|names| names.iter().any(|name| name == scenario))
     }
 }

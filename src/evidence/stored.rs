@@ -4,9 +4,10 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::{CAMPAIGN, CampaignFile, FORMAT, KEPT, MANIFEST, Manifest, Outcomes, Outline, PLAN, TABLES};
 use crate::plan::{self, Plan, Source};
-use crate::sim::{Status, Trace};
 use crate::table::{self, Filter, Frame};
 use crate::{Error, Result};
 
@@ -133,6 +134,15 @@ impl Evidence {
         Ok(parts)
     }
 
+    /// Works on every part, on all cores, and shows `then` the results in order. Few are in memory at once.
+    pub fn in_turns<T: Send>(&self, work: impl Fn(Part) -> Result<T> + Sync, mut then: impl FnMut(T)) -> Result<()> {
+        for parts in self.parts()?.chunks(rayon::current_num_threads() * 8) {
+            let results: Vec<Result<T>> = parts.par_iter().map(|&part| work(part)).collect();
+            results.into_iter().try_for_each(|result| result.map(&mut then))?;
+        }
+        Ok(())
+    }
+
     /// The files of a table.
     pub fn files(&self, table: &str) -> Result<Vec<PathBuf>> {
         let names =
@@ -185,140 +195,5 @@ impl Evidence {
         } else {
             Err(Error::damaged(&self.path.join(part.file("runs")))(format!("it lacks run {run}")))
         }
-    }
-}
-
-/// A run's telemetry. The signals are those of [`Outline::signals`], NaN where its scenario lacks one.
-#[derive(Clone, Default)]
-pub struct StoredRun {
-    pub times: Vec<f64>,
-    pub trace: Trace,
-}
-
-impl StoredRun {
-    /// A signal's values, if this run has it. A log's signals go by their folded names.
-    pub fn signal(&self, outline: &Outline, name: &str) -> Option<&[f64]> {
-        let place = |name: &str| outline.signals.iter().position(|signal| signal == name);
-        let values = self.trace.signals.get(place(name).or_else(|| place(&table::fold_name(name)))?)?;
-        values.iter().any(|value| !value.is_nan()).then_some(values)
-    }
-
-    /// Adds rows, given the values of each of `signals` that the run has.
-    pub fn extend<'v>(&mut self, signals: &[String], times: &[f64], values: impl Fn(&str) -> Option<&'v [f64]>) {
-        self.times.extend(times);
-        self.trace.signals.resize(signals.len(), Vec::new());
-        for (column, name) in self.trace.signals.iter_mut().zip(signals) {
-            column.extend(values(name).unwrap_or_default());
-            column.resize(self.times.len(), f64::NAN);
-        }
-    }
-}
-
-/// Reads stored traces, several runs ahead.
-pub struct StoredRuns<'a> {
-    evidence: &'a Evidence,
-    parts: Vec<Part>,
-    /// How many runs one read takes.
-    ahead: u64,
-    loaded: Range<u64>,
-    runs: Vec<i64>,
-    /// `t`, then each signal.
-    columns: Vec<Vec<f64>>,
-    statuses: Option<(Part, Outcomes)>,
-}
-
-impl<'a> StoredRuns<'a> {
-    /// A reader for runs that will be asked for in order, or else one here and one there.
-    pub fn new(evidence: &'a Evidence, in_order: bool) -> Result<Self> {
-        let outline = evidence.outline();
-        let values = outline
-            .scenarios
-            .iter()
-            .map(|scenario| scenario.rows)
-            .max()
-            .unwrap_or(1)
-            .saturating_mul(outline.signals.len() as u64 + 2);
-        let ahead = ((if in_order { 1 << 22 } else { 1 << 16 }) / values.max(1)).max(1);
-        Ok(Self {
-            evidence,
-            parts: evidence.parts()?,
-            ahead,
-            loaded: 0..0,
-            runs: Vec::new(),
-            columns: Vec::new(),
-            statuses: None,
-        })
-    }
-
-    fn part(&self, run: u64) -> Option<Part> {
-        self.parts.get(self.parts.partition_point(|part| part.end <= run)).copied().filter(|part| part.start <= run)
-    }
-
-    /// A run's rows, if any were kept.
-    pub fn get(&mut self, run: u64) -> Result<Option<StoredRun>> {
-        let Some(part) = self.part(run) else { return Ok(None) };
-        if !self.loaded.contains(&run) {
-            let own = self.evidence.path.join(part.file("telemetry"));
-            let (file, loaded) = match own.exists() {
-                true => (own, run..part.end.min(run + self.ahead)),
-                false if self.evidence.path.join(KEPT).exists() => {
-                    (self.evidence.path.join(KEPT), run..run + self.ahead)
-                }
-                false => return Ok(None),
-            };
-            let names = ["t"].into_iter().chain(self.evidence.outline().signals.iter().map(String::as_str));
-            let read = |frame: Frame| {
-                Ok((frame.integers("run")?, names.map(|name| frame.floats(name)).collect::<Result<_, _>>()?))
-            };
-            let frame = table::scan(std::slice::from_ref(&file), &[], Filter::Runs(loaded.start, loaded.end - 1));
-            (self.runs, self.columns) = frame.and_then(read).map_err(Error::damaged(&file))?;
-            self.loaded = loaded;
-        }
-        let rows = self.runs.partition_point(|&stored| stored < run as i64)
-            ..self.runs.partition_point(|&stored| stored <= run as i64);
-        let mut columns = self.columns.iter().map(|column| column.get(rows.clone()).unwrap_or_default().to_vec());
-        Ok(columns
-            .next()
-            .filter(|times| !times.is_empty())
-            .map(|times| StoredRun { times, trace: Trace { first: 0, signals: columns.collect() } }))
-    }
-
-    /// How a run ended, given how many of its rows were kept.
-    pub fn status(&mut self, run: u64, rows: u64) -> Result<Status> {
-        let Some(part) = self.part(run) else { return Ok(Status::Untraced) };
-        let outcomes = match self.statuses.take().filter(|known| known.0 == part) {
-            Some((_, outcomes)) => outcomes,
-            None => Outcomes::read(&self.evidence.path, self.evidence.outline(), part, Filter::All)?,
-        };
-        let (outcomes, row) = (&self.statuses.insert((part, outcomes)).1, (run - part.start) as usize);
-        let message = || outcomes.note.get(row).unwrap_or_default().to_owned();
-        Ok(match outcomes.status.get(row) {
-            Some(0) if rows == self.evidence.outline().scenarios[outcomes.scenario[row] as usize].rows => Status::Ok,
-            Some(1) => Status::Diverged {
-                row: message().rsplit(' ').next().and_then(|tick| tick.parse().ok()).unwrap_or(rows.saturating_sub(1)),
-            },
-            Some(2) => Status::Error { row: rows, message: message() },
-            Some(3) => Status::NotRun { message: message() },
-            _ => Status::Untraced,
-        })
-    }
-
-    /// The runs whose traces were kept, in order.
-    pub fn kept(&self) -> Result<Vec<u64>> {
-        let whole = self.parts.iter().filter(|part| self.evidence.path.join(part.file("telemetry")).exists());
-        let mut runs: Vec<u64> = whole.flat_map(|part| part.runs()).collect();
-        let file = self.evidence.path.join(KEPT);
-        if file.exists() {
-            let chosen = table::query(&[("kept", vec![file.clone()])], "select distinct run from kept", None);
-            runs.extend(
-                chosen
-                    .and_then(|frame| frame.integers("run"))
-                    .map_err(Error::damaged(&file))?
-                    .into_iter()
-                    .map(|run| run as u64),
-            );
-            runs.sort_unstable();
-        }
-        Ok(runs)
     }
 }

@@ -100,7 +100,7 @@ impl Tally {
             }
             tally.count_run(outcomes, outline, row, rows.is_empty());
             if outcomes.scenario.get(row + 1) != Some(&outcomes.scenario[row]) {
-                for (requirement, cell) in open.iter_mut().enumerate() {
+                for requirement in rows.map(|check| checks.requirement[check] as usize) {
                     let close = |(counts, strict, row, check)| Cell {
                         requirement,
                         scenario,
@@ -108,7 +108,7 @@ impl Tally {
                         strict,
                         worst: Worst::of(outcomes, outline, row, check),
                     };
-                    tally.cells.extend(cell.take().map(close));
+                    tally.cells.extend(open[requirement].take().map(close));
                 }
             }
         }

@@ -1,13 +1,18 @@
 //! Whether evidence is still what was sealed, and whether its verdicts follow from its tables.
 
+use std::path::PathBuf;
+
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::inputs::{campaign_hash, files_below, hash_file, relative};
-use super::{Evidence, MANIFEST, Manifest, Outcomes, Outline, Part, Summary, Tally};
+use super::{Evidence, MANIFEST, Manifest, Outcomes, Outline, Part, Summary, TABLES, Tally};
 use crate::judge::Verdict;
-use crate::table::Filter;
+use crate::table::{Filter, Frame};
 use crate::{Error, Result};
+
+/// A query hashes a table of up to this many bytes. A larger one would take far longer to hash than to read a run of.
+const MOST_HASHED: u64 = 128 << 20;
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Verification {
@@ -67,6 +72,22 @@ impl Evidence {
         }
     }
 
+    /// Runs a user's SQL, once the tables that it names are known to be as they were sealed.
+    pub fn checked_query(&self, sql: &str, limit: Option<u32>) -> Result<Frame> {
+        let size =
+            |files: Vec<PathBuf>| files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+        let (words, mut checked) = (sql.to_lowercase(), Vec::new());
+        for table in TABLES.into_iter().filter(|table| self.manifest.is_some() && words.contains(table)) {
+            checked.extend(
+                Some(format!("{table}/")).filter(|_| MOST_HASHED >= size(self.files(table).unwrap_or_default())),
+            );
+        }
+        if !checked.is_empty() {
+            self.require_intact(|name| checked.iter().any(|table| name.starts_with(table)))?;
+        }
+        self.query(sql, limit)
+    }
+
     pub fn verify(&self) -> Result<Verification> {
         let Some(manifest) = &self.manifest else {
             let done: u64 = self.parts()?.iter().map(|part| part.runs().count() as u64).sum();
@@ -113,8 +134,8 @@ impl Evidence {
                     part.start
                 )));
             }
-            tally.merge(self.tally(part)?);
         }
+        self.in_turns(|part| self.tally(part), |found| tally.merge(found))?;
         Summary::of(&tally, &self.campaign)
     }
 }
@@ -125,14 +146,11 @@ fn consistent(outcomes: &Outcomes, outline: &Outline, part: Part) -> Result<(), 
         return Err("it does not hold the runs that its name gives".into());
     }
     let (checks, mut covering, mut end) = (&outcomes.checks, (-1, Vec::new()), 0);
+    let coverage = outline.coverage();
     for (row, rows) in outcomes.rows() {
         let (run, scenario) = (outcomes.run[row], outcomes.scenario[row]);
         if covering.0 != scenario {
-            let name = &outline.scenarios[scenario as usize].name;
-            covering = (
-                scenario,
-                (0..).zip(&outline.requirements).filter(|each| each.1.covers(name)).map(|each| each.0).collect(),
-            );
+            covering = (scenario, coverage.of(&outline.scenarios[scenario as usize].name));
         }
         if checks.requirement[rows.clone()] != covering.1 {
             return Err(format!("run {run} does not have one check for each of its requirements"));

@@ -1,11 +1,13 @@
 //! The expression language: parsed once, rewritten as a graph, and evaluated over lanes.
 
 mod calculus;
+mod curve;
 mod graph;
 mod op;
 mod parse;
 mod program;
 
+pub use curve::Curve;
 pub use graph::{Graph, Id, Node};
 pub use op::Op;
 pub use parse::{Expr, FUNCTIONS, RESERVED, SyntaxError};

@@ -34,6 +34,8 @@ pub struct Variable {
     pub causality: Causality,
     /// Its start value, if it can be given another before the run.
     pub start: Option<f64>,
+    /// Its `min` and its `max`.
+    pub range: (f64, f64),
 }
 
 #[derive(Debug)]
@@ -72,15 +74,25 @@ fn variable(node: Node, version: u8) -> Option<Variable> {
         _ => Causality::Other,
     };
     // Both standards let a variable be set before initialisation only if it is not constant and has a start value.
+    // One that is `approx` is only a solver's first guess.
     let settable = node.attribute("variability") != Some("constant")
-        && node.attribute("initial") != Some("calculated")
+        && !matches!(node.attribute("initial"), Some("calculated" | "approx"))
         && !matches!(node.attribute("causality"), Some("input" | "structuralParameter"));
     let start = typed.attribute("start").filter(|_| settable).and_then(|start| match start.trim() {
         "true" => Some(1.0),
         "false" => Some(0.0),
         number => number.parse().ok(),
     });
+    let declared = typed.attribute("declaredType").and_then(|name| {
+        let found = child(node.document().root_element(), "TypeDefinitions")?
+            .children()
+            .find(|each| each.attribute("name") == Some(name));
+        if version == 2 { found?.first_element_child() } else { found }
+    });
+    let limit =
+        |key| typed.attribute(key).or(declared.and_then(|declared| declared.attribute(key)))?.trim().parse().ok();
     Some(Variable {
+        range: (limit("min").unwrap_or(f64::NEG_INFINITY), limit("max").unwrap_or(f64::INFINITY)),
         name: node.attribute("name")?.into(),
         reference: node.attribute("valueReference")?.trim().parse().ok()?,
         kind,
@@ -107,6 +119,9 @@ impl Description {
         };
         let variables =
             child(root, "ModelVariables").into_iter().flat_map(|list| list.children().filter(Node::is_element));
+        if variables.clone().any(|node| node.has_tag_name("Clock") && node.attribute("causality") == Some("input")) {
+            return Err("it has clocks for the importer to tick, which needs event mode; export it without them".into());
+        }
         Ok(Self {
             version,
             identifier: interface

@@ -5,8 +5,7 @@
 //! both. The code itself may do anything, which is why this process is one that the campaign can lose.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_int};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
@@ -14,75 +13,11 @@ use std::sync::Arc;
 
 use libloading::Library;
 
+use super::abi::{
+    Access2, Access3, CO_SIMULATION, Callbacks, Handle, Instantiate2, Instantiate3, Logbook, Plain, Step2, Step3,
+    WARNING, log, xiloop_fmi2_logger,
+};
 use super::{Fmu, Type, Variable};
-
-type Handle = *mut c_void;
-type Log = extern "C" fn(*mut Logbook, c_int, *const c_char, *const c_char);
-type Plain = unsafe extern "C" fn(Handle) -> c_int;
-/// A getter or setter. FMI 3's take the number of values as well.
-type Access2 = unsafe extern "C" fn(Handle, *const u32, usize, *mut c_void) -> c_int;
-type Access3 = unsafe extern "C" fn(Handle, *const u32, usize, *mut c_void, usize) -> c_int;
-type Step2 = unsafe extern "C" fn(Handle, f64, f64, c_int) -> c_int;
-type Step3 = unsafe extern "C" fn(Handle, f64, f64, bool, *mut bool, *mut bool, *mut bool, *mut f64) -> c_int;
-type Instantiate2 =
-    unsafe extern "C" fn(*const c_char, c_int, *const c_char, *const c_char, *const Callbacks, c_int, c_int) -> Handle;
-type Instantiate3 = unsafe extern "C" fn(
-    *const c_char,
-    *const c_char,
-    *const c_char,
-    bool,
-    bool,
-    bool,
-    bool,
-    *const u32,
-    usize,
-    *mut Logbook,
-    Log,
-    *const c_void,
-) -> Handle;
-
-const WARNING: c_int = 1;
-const CO_SIMULATION: c_int = 1;
-
-unsafe extern "C" {
-    fn xiloop_fmi2_logger(
-        environment: Handle,
-        instance: *const c_char,
-        status: c_int,
-        category: *const c_char,
-        format: *const c_char,
-        ...
-    );
-}
-
-/// The last few things that an FMU has logged.
-#[repr(C)]
-struct Logbook {
-    log: Log,
-    lines: RefCell<VecDeque<String>>,
-}
-
-extern "C" fn log(logbook: *mut Logbook, _status: c_int, _category: *const c_char, message: *const c_char) {
-    // SAFETY: see the module's note.
-    if let (Some(logbook), false) = (unsafe { logbook.as_ref() }, message.is_null())
-        && let Ok(mut lines) = logbook.lines.try_borrow_mut()
-    {
-        // SAFETY: see the module's note.
-        lines.push_back(unsafe { CStr::from_ptr(message) }.to_string_lossy().trim().chars().take(300).collect());
-        if lines.len() > 4 {
-            lines.pop_front();
-        }
-    }
-}
-
-#[repr(C)]
-struct Callbacks {
-    logger: unsafe extern "C" fn(Handle, *const c_char, c_int, *const c_char, *const c_char, ...),
-    allocate: unsafe extern "C" fn(usize, usize) -> Handle,
-    free: unsafe extern "C" fn(Handle),
-    step_finished: *const c_void,
-    environment: *mut Logbook,
-}
 
 #[derive(Clone, Copy)]
 enum Either<A, B> {
@@ -108,6 +43,19 @@ pub struct Slave {
     callbacks: Box<Callbacks>,
     /// Never unloaded, since some tools' binaries do not survive that.
     library: &'static Library,
+}
+
+fn open(binary: &Path) -> Result<Library, libloading::Error> {
+    // SAFETY: see the module's note.
+    #[cfg(not(windows))]
+    return unsafe { Library::new(binary) };
+    // SAFETY: likewise. The flag lets it find the libraries beside it, given a full path with backslashes.
+    #[cfg(windows)]
+    return unsafe {
+        use libloading::os::windows::{self, LOAD_WITH_ALTERED_SEARCH_PATH};
+        let binary = std::path::absolute(binary).unwrap_or_else(|_| binary.to_owned());
+        windows::Library::load_with_flags(binary, LOAD_WITH_ALTERED_SEARCH_PATH).map(Library::from)
+    };
 }
 
 fn symbol<T: Copy>(library: &Library, fmu: &Fmu, name: &str) -> Result<T, String> {
@@ -158,8 +106,7 @@ macro_rules! with_type {
 impl Slave {
     /// Loads the binary of an FMU that is unpacked in `folder`, to set and get these variables.
     pub fn load(fmu: Arc<Fmu>, folder: &Path, inputs: &[String], outputs: &[String]) -> Result<Self, String> {
-        // SAFETY: see the module's note.
-        let library = unsafe { Library::new(folder.join(&fmu.binary)) }.map_err(|error| {
+        let library = open(&folder.join(&fmu.binary)).map_err(|error| {
             format!(
                 "cannot load the FMU's binary: {}",
                 std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
@@ -305,9 +252,10 @@ impl Slave {
                 instantiate(
                     name.as_ptr(),
                     token.as_ptr(),
-                    path.as_ptr(),
+                    if self.folder.join("resources").exists() { path.as_ptr() } else { null() },
                     false,
-                    false,
+                    // Unless logging is on, FMI 3 does not log even an error.
+                    true,
                     false,
                     false,
                     null(),
@@ -321,7 +269,7 @@ impl Slave {
         if self.instance.is_null() { Err(self.failure("could not be instantiated")) } else { Ok(()) }
     }
 
-    /// Makes a new instance and initialises it, with these parameters and its inputs at 0.
+    /// Makes a new instance and initialises it, with these parameters and its inputs at their own start values.
     pub fn begin(&mut self, params: &[(&str, f64)]) -> Result<(), String> {
         self.free();
         self.logbook.lines.take();
@@ -330,6 +278,10 @@ impl Slave {
             let port = port(self.library, &self.fmu, "Set", name)?;
             if !matches!(port.variable.kind, Type::Float64 | Type::Float32) && value.fract() != 0.0 {
                 return Err(format!("the FMU's `{name}` takes whole numbers, not {value}"));
+            }
+            let (min, max) = port.variable.range;
+            if value < min || value > max {
+                return Err(format!("the FMU's `{name}` takes values from {min} to {max}, not {value}"));
             }
             self.set(&port, value)?;
         }
@@ -354,7 +306,6 @@ impl Slave {
                 self.check(enter(self.instance, false, 0.0, 0.0, false, 0.0), || "EnterInitializationMode".into())?;
             }
         }
-        self.inputs.iter().try_for_each(|input| self.set(input, 0.0))?;
         self.call("ExitInitializationMode")
     }
 

@@ -1,5 +1,6 @@
 //! Co-simulation FMUs of FMI 2 and 3: the archive, its description, and calls into its binary.
 
+mod abi;
 mod archive;
 mod description;
 mod instance;

@@ -58,14 +58,26 @@ impl Excitation {
         self.probe.amplitude.unwrap_or(if peak > 0.0 { peak / 100.0 } else { 0.01 })
     }
 
+    /// What the injection changed in each sample, as a share of its amplitude.
+    fn change(&self, trace: &[f64], quiet: &[f64]) -> impl Fn(usize) -> f64 {
+        let (start, every) = (self.probe.start as usize, self.probe.every as usize);
+        let amplitude = self.amplitude(trace[..start].iter().fold(0.0, |peak, value| value.abs().max(peak)));
+        move |sample| (trace[start + sample * every] - quiet[start + sample * every]) / amplitude
+    }
+
+    /// Whether the loop's own motion grows steadily to the end. That motion is all by which the two periods differ.
+    fn grows(&self, trace: &[f64], quiet: &[f64]) -> bool {
+        let (period, change) = (self.probe.period, self.change(trace, quiet));
+        let stretch = period / 16;
+        let size = |part: usize| {
+            (part * stretch..(part + 1) * stretch).map(|i| change(period + i) - change(i)).sum::<f64>().abs()
+        };
+        (5..16).all(|part| size(part) > size(part - 1) + 1e-11 * stretch as f64)
+    }
+
     /// What the writer's own output does at each frequency, as a share of the signal and with its sign changed.
     fn closed_loop(&self, trace: &[f64], quiet: &[f64]) -> Vec<Complex64> {
-        let Probe { start, every, period, .. } = self.probe;
-        let amplitude = self.amplitude(trace[..start as usize].iter().fold(0.0, |peak, value| value.abs().max(peak)));
-        let change = |sample: usize| {
-            (trace[start as usize + sample * every as usize] - quiet[start as usize + sample * every as usize])
-                / amplitude
-        };
+        let (period, change) = (self.probe.period, self.change(trace, quiet));
         // What is left of the start's transient is a drift, which would leak into every frequency.
         let drift = (change(2 * period) - change(period)) / period as f64;
         let mut spectrum: Vec<Complex64> =
@@ -153,7 +165,7 @@ fn margins_of(closed: &[Complex64], dt: f64) -> (Margins, Vec<Point>) {
         let (sine, cosine) = libm::sincos(share * angle(b / a));
         a * Complex64::new(cosine, sine) * libm::exp(share * log_size(b / a))
     };
-    // A loop that answers a small signal with a small and repeatable one is stable.
+    // A loop that answers a small signal with a repeatable one, which does not grow, is stable.
     (Margins::of(&points, between, true, dt), points)
 }
 
@@ -172,6 +184,11 @@ pub fn measure(
     }
     if !closed[0].iter().zip(&closed[1]).all(|(a, b)| (a - b).norm_sqr() < 0.03_f64.powi(2) * peak) {
         return Err(SPOILED);
+    }
+    if excitations[0].grows(first, quiet) && excitations[1].grows(second, quiet) {
+        return Err(
+            "the answer to a small signal keeps growing, so the loop may be unstable; check its signs, or lengthen `duration`",
+        );
     }
     let [(margins, points), (again, _)] = closed.each_ref().map(|closed| margins_of(closed, dt));
     if points[0].1.norm_sqr() > 1.0 && points[3].1.norm_sqr() < 1.0 {

@@ -9,7 +9,7 @@ use super::number::{Declared, Domain, Params, plain};
 use super::plant::long_form;
 use super::reader::Reader;
 use super::spec::FmuDevice;
-use super::spec::{Address, AntiWindup, Argument, CSources, Device, DeviceKind, Link, Name, PidOptions};
+use super::spec::{Address, AntiWindup, Argument, Device, DeviceKind, Link, Name, PidOptions};
 use super::tree::{Node, Value};
 use crate::fmi::Causality;
 
@@ -174,12 +174,12 @@ impl Reader<'_> {
         Params(params.into_iter().map(|(name, quantity)| (name.text, quantity)).collect())
     }
 
-    fn timeout(&self, node: &Node, key: &str, default: f64) -> Duration {
+    pub(super) fn timeout(&self, node: &Node, key: &str, default: f64) -> Duration {
         Duration::from_secs_f64(self.field(node, key, Domain::Span).unwrap_or(default).min(1e6))
     }
 
     /// Words for another program, which a request over the network may not give.
-    fn arguments<'n>(&self, node: &'n Node, key: &str) -> &'n [Node] {
+    pub(super) fn arguments<'n>(&self, node: &'n Node, key: &str) -> &'n [Node] {
         let items = node.get(key).map(|given| self.items(given)).unwrap_or_default();
         if items.iter().any(|item| self.confinement(item.at).is_some()) {
             self.refuse(
@@ -189,39 +189,6 @@ impl Reader<'_> {
             return &[];
         }
         items
-    }
-
-    fn c_sources(&self, node: &Node) -> Option<CSources> {
-        let given = self.items(self.required(node, "sources", "a `c` device")?);
-        if given.is_empty() {
-            return self.fail(node.at, "`sources` needs at least one C file");
-        }
-        let source = |node: &Node| {
-            let file = self.file(node, "sources")?;
-            // The compiler hands any other file to the linker, which would obey it as a script.
-            let is_c = file.extension().is_some_and(|ending| ending == "c");
-            if is_c || self.confinement(node.at).is_none() {
-                Some(file)
-            } else {
-                self.fail(node.at, "a request can name only `.c` files as sources")
-            }
-        };
-        let sources = given.iter().filter_map(source).collect();
-        let folders = node.get("include").map(|given| self.items(given)).unwrap_or_default();
-        let mut include: Vec<_> = folders.iter().filter_map(|folder| self.path(folder, "include")).collect();
-        let mut flags = Vec::new();
-        for flag in self.arguments(node, "flags") {
-            // A folder must be known as one, to be found again in the evidence.
-            match self
-                .text(flag, "flags")
-                .map(|text| (text, text.strip_prefix("-I").filter(|folder| !folder.is_empty())))
-            {
-                Some((_, Some(folder))) => include.extend(self.path(&Node::text_at(folder, flag.at), "flags")),
-                Some((text, None)) => flags.push(text.to_owned()),
-                None => {}
-            }
-        }
-        Some(CSources { sources, include, flags, timeout: self.timeout(node, "timeout", 2.0) })
     }
 
     fn link(&self, node: &Node, type_name: &str) -> Option<Link> {

@@ -138,6 +138,14 @@ fn devices(devices: &[Device], place: Place) -> Value {
     }
 }
 
+fn arguments(words: &[Argument], place: Place) -> Value {
+    let word = |word: &Argument| match word {
+        Argument::Text(text) => text.clone(),
+        Argument::File(file) => place(file),
+    };
+    words.iter().map(word).collect()
+}
+
 fn device(device: &Device, place: Place) -> Value {
     let own = match &device.kind {
         DeviceKind::Pid(options) => json!({
@@ -152,7 +160,7 @@ fn device(device: &Device, place: Place) -> Value {
         DeviceKind::C(code) => {
             let [sources, include] =
                 [&code.sources, &code.include].map(|paths| paths.iter().map(|path| place(path)).collect::<Value>());
-            json!({"sources": sources, "include": include, "flags": code.flags, "timeout": code.timeout.as_secs_f64()})
+            json!({"sources": sources, "include": include, "flags": arguments(&code.flags, place), "timeout": code.timeout.as_secs_f64()})
         }
         DeviceKind::Link(link) => {
             let port = |address: &Address| match address {
@@ -165,11 +173,7 @@ fn device(device: &Device, place: Place) -> Value {
                 Address::Socket { host, .. } => json!({"host": host, "port": ports}),
                 Address::Serial { baud, dtr, .. } => json!({"port": ports, "baud": baud, "dtr": dtr}),
                 Address::Process { command, .. } => {
-                    let word = |word: &Argument| match word {
-                        Argument::Text(text) => text.clone(),
-                        Argument::File(file) => place(file),
-                    };
-                    json!({"command": command.iter().map(word).collect::<Value>()})
+                    json!({"command": arguments(command, place)})
                 }
             };
             join([
@@ -195,7 +199,7 @@ fn profile(profile: &Profile, place: Place) -> Value {
         Profile::Number(number) => number.value.into(),
         Profile::Formula(formula) => formula.expr.text.as_str().into(),
         Profile::Points(points) => {
-            let pairs = || points.times.iter().zip(&points.values).map(|pair| json!(pair)).collect::<Value>();
+            let pairs = || points.times.iter().zip(points.values.iter()).map(|pair| json!(pair)).collect::<Value>();
             match &points.origin {
                 PointsOrigin::Steps => json!({"steps": pairs()}),
                 PointsOrigin::Ramp => json!({"ramp": pairs()}),

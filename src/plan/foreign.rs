@@ -74,7 +74,7 @@ pub(super) fn declare(fmu: &Fmu, params: &mut Params, name: &str) -> Result<(), 
             Ok(())
         }
         Some(None) => Err(format!(
-            "the FMU's `{name}` cannot be set: it is a constant, an input or calculated; make it a parameter, and export the FMU again"
+            "the FMU's `{name}` cannot be set: it is a constant, an input, calculated or only a solver's guess; make it a parameter, and export the FMU again"
         )),
         None => Err(format!("the FMU has no parameter `{name}`; {}", suggest(name, settable()))),
     }

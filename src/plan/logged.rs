@@ -8,9 +8,14 @@ use super::model::Model;
 use super::number::Domain;
 use super::plant::long_form;
 use super::reader::Reader;
-use super::spec::{PointsOrigin, Profile};
+use super::spec::{PlantKind, PointsOrigin, Profile};
 use super::tree::{Node, Value};
+use crate::expr::Curve;
 use crate::sim::Timeline;
+use crate::table::fold_name;
+
+/// The share of an input's range by which its log may differ, as a measured signal does.
+const INPUT_TOLERANCE: f64 = 0.1;
 
 /// A log to judge.
 #[derive(Clone, Debug)]
@@ -20,18 +25,76 @@ pub struct LogChoice {
     pub scenario: Option<String>,
 }
 
-/// The ends of a step that dwarfs the usual one and both its neighbours, and takes a good part of the log.
+/// The ends of the longest hole, if holes take over a tenth of the log.
+///
+/// A hole is a few steps that dwarf the usual one and the one before. Many in a row are a slower rate of logging.
 fn hole(times: &[f64]) -> Option<(f64, f64)> {
-    let (steps, span) = (times.len() - 1, times[times.len() - 1] - times[0]);
-    let step = |k: usize| times.get(k..k.saturating_add(2)).map_or(0.0, |ends| ends[1] - ends[0]);
-    let is_hole = |&k: &usize| {
-        let usual = (span - step(k)) / (steps - 1) as f64;
-        step(k) > 0.1 * span && step(k) > 20.0 * usual.max(step(k.wrapping_sub(1))).max(step(k + 1))
-    };
-    (0..steps).filter(|_| steps >= 10).find(is_hole).map(|k| (times[k], times[k + 1]))
+    let mut steps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let (count, span) = (steps.len(), times[times.len() - 1] - times[0]);
+    let usual = *steps.select_nth_unstable_by(count / 2, f64::total_cmp).1;
+    let (step, mut holes, mut k) = (|k: usize| times[k + 1] - times[k], Vec::new(), 0);
+    while k < count && count >= 5 {
+        let least = (20.0 * usual.max(k.checked_sub(1).map_or(0.0, step))).max(0.01 * span);
+        let length = (k..count).take_while(|&k| step(k) > least).count();
+        holes.extend((1..=4).contains(&length).then(|| (times[k], times[k + length])));
+        k += length.max(1);
+    }
+    let missing: f64 = holes.iter().map(|(from, to)| to - from).sum();
+    holes.into_iter().filter(|_| missing > 0.1 * span).max_by(|a, b| (a.1 - a.0).total_cmp(&(b.1 - b.0)))
+}
+
+/// A scenario less what acts on a loop, which a log does not have.
+pub(super) fn without_loop(scenario: &Node) -> Node {
+    ["set", "sensors", "actuators"].iter().fold(scenario.clone(), |node, key| node.with(key, None))
+}
+
+/// How far values reach below zero and above it.
+fn reach(values: impl Iterator<Item = f64>) -> [f64; 2] {
+    values.fold([0.0; 2], |[low, high]: [f64; 2], value| [low.min(value), high.max(value)])
+}
+
+/// The reach of a profile over a log's times.
+fn reach_of(profile: &Profile, times: &[f64]) -> [f64; 2] {
+    match profile {
+        Profile::Number(number) => reach([number.value].into_iter()),
+        Profile::Formula(formula) => reach({
+            let curve = Curve::new(&formula.expr, times[1] - times[0]);
+            times.chunks(Curve::ROWS).flat_map(move |times| curve.at(times).into_iter().take(times.len()))
+        }),
+        Profile::Points(points) => {
+            reach(times.iter().map(|&t| points.at(points.times.partition_point(|&time| time <= t), t)))
+        }
+    }
 }
 
 impl Reader<'_> {
+    /// Lets a log's columns take the place of the scenario's inputs, unless they show that it records another scenario.
+    ///
+    /// Only their sizes are compared, since a logger starts when it likes.
+    pub(super) fn prefer_logged(&self, model: &mut Model) {
+        let PlantKind::Log(recording) = &model.plant.kind else { return };
+        let times = &recording.log.times;
+        model.inputs.retain(|(name, profile)| {
+            let is_it = |output: &super::Name| fold_name(&output.text) == fold_name(&name.text);
+            let Some(place) = model.plant.outputs.iter().position(is_it) else { return true };
+            let logged = reach(recording.values[place].iter().copied());
+            let difference = |times: &[f64]| {
+                let typed = reach_of(profile, times);
+                let allowed = INPUT_TOLERANCE * (typed[1] - typed[0]);
+                let differs = |&end: &usize| allowed > 0.0 && (logged[end] - typed[end]).abs() > allowed;
+                [1, 0].into_iter().find(differs).map(|end| (logged[end], typed[end]))
+            };
+            let from_start = || times.iter().map(|t| t - times[0]).collect::<Vec<_>>();
+            if let Some((logged, typed)) = difference(times).and_then(|_| difference(&from_start())) {
+                let why = format!(
+                    "the log's `{name}` reaches {logged}, but this scenario's {typed}, so it records another; choose that one, or remove `{name}` from this one"
+                );
+                self.refuse(name.at, why);
+            }
+            false
+        });
+    }
+
     /// Refuses a log that misses part of its scenario, since a requirement could be broken there unseen.
     pub(super) fn check_coverage(&self, times: &[f64], scenario: &Node, root: &Node) {
         if let Some((from, to)) = hole(times) {
@@ -40,7 +103,8 @@ impl Reader<'_> {
             self.refuse(scenario.at, why);
         }
         let Some(given) = scenario.get("duration").or(root.get("duration")) else { return };
-        let span = times[times.len() - 1] - times[0];
+        // Rows before zero are a scope's pre-trigger, and no part of the scenario.
+        let span = (times[times.len() - 1] - times[0].max(0.0)).max(0.0);
         // A logger may stop a row or two early.
         let slack = (2.0 * span / (times.len() - 1) as f64).clamp(0.01 * span, 0.25 * span);
         if let Some(duration) = self.value(given, "duration", Domain::Span).filter(|&duration| span + slack < duration)
@@ -52,18 +116,27 @@ impl Reader<'_> {
         }
     }
 
-    /// Refuses a recorded input that begins only once the run is over, as one stamped with the time of day does.
+    /// Refuses a recorded input that misses the run, as one does whose time is that of the day, or in milliseconds.
     pub(super) fn check_recordings(&self, model: &Model, timeline: &Timeline) {
         let end = timeline.time(timeline.last());
         for (name, profile) in &model.inputs {
             if let Profile::Points(points) = profile
-                && let (PointsOrigin::File { .. }, Some(start)) = (&points.origin, points.times.first())
-                && *start > end
+                && let (PointsOrigin::File { .. }, &[start, ref others @ .., last]) =
+                    (&points.origin, &points.times[..])
             {
-                let why = format!(
-                    "the recording of `{name}` begins at t = {start} s, after the run ends at {end} s; count its time from the run's start"
-                );
-                self.refuse(name.at, why);
+                let why = match others.first() {
+                    _ if start > end => format!(
+                        "begins at t = {start} s, after the run ends at {end} s; count its time from the run's start"
+                    ),
+                    _ if last <= timeline.time(0) => {
+                        format!("ends at t = {last} s, before the run begins; count its time from the run's start")
+                    }
+                    Some(&second) if second > end => format!(
+                        "has its second row at t = {second} s, after the run ends at {end} s; if that is not in seconds, name the unit, as in `time (ms)`"
+                    ),
+                    _ => continue,
+                };
+                self.refuse(name.at, format!("the recording of `{name}` {why}"));
             }
         }
     }
@@ -103,7 +176,7 @@ impl Reader<'_> {
                 None => return self.fail(file.at, format!("there is no scenario `{name}`; {}", suggest(name, names))),
             },
         };
-        let scenario = ["set", "sensors", "actuators"].iter().fold(scenario, |node, key| node.with(key, None));
+        let scenario = without_loop(&scenario);
 
         // Requirements that cover only the plan's other scenarios are left out. A misspelt scenario stays, to be refused.
         let chosen = scenario.get("name").and_then(Node::text);

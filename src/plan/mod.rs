@@ -1,5 +1,6 @@
 //! Text to a tree with source positions, then to a checked [`Plan`], with every diagnostic.
 
+mod c_sources;
 mod device;
 mod diagnostic;
 mod dump;
@@ -15,6 +16,7 @@ mod plant;
 mod profile;
 mod read;
 mod reader;
+mod rejudge;
 mod requirement;
 mod scenario;
 mod spec;
@@ -118,13 +120,22 @@ impl Source {
             )));
         }
         let text = crate::table::decode(&bytes).map_err(refuse)?;
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        Ok(Self::new(&path.display().to_string(), &text, folder))
+        Ok(Self::new(&path.display().to_string(), &text, folder_of(path)))
+    }
+
+    pub fn is_named_as_plan(path: &Path) -> bool {
+        path.extension()
+            .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
     }
 
     fn option(name: &str, text: &str) -> Self {
         Self::new(name, text, Path::new("."))
     }
+}
+
+/// The folder that a file is in.
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Which units a quick look has.
@@ -146,6 +157,8 @@ pub struct Options {
     pub set: Vec<String>,
     /// Another plan, whose name, requirements and metrics replace this one's.
     pub requirements: Option<Source>,
+    /// Whether that plan's scenarios and sweep do too, where it gives them.
+    pub conditions: bool,
     /// A log to judge in place of running the loop.
     pub log: Option<LogChoice>,
     /// Top-level keys, each with the text of a value that replaces the plan's.

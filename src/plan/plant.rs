@@ -306,7 +306,7 @@ impl Reader<'_> {
             .map(|name| (name.to_owned(), name.to_owned()))
             .chain(renamed)
             .filter(|(signal, _)| signal != "run")
-            .filter_map(|(signal, column)| Some((Name::new(&signal, given.at), log.find(&column)?.ok()?.to_vec())))
+            .filter_map(|(signal, column)| Some((Name::new(&signal, given.at), log.find(&column)?.ok()?.clone())))
             .unzip();
         let kind = PlantKind::Log(Arc::new(super::spec::Recording { file, log, columns, values }));
         Some(Plant { kind, params: Params::default(), inputs: Vec::new(), outputs, at: node.at })

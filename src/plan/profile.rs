@@ -52,7 +52,7 @@ impl Reader<'_> {
                 let (file, log) = self.log(given)?;
                 let name = self.text(column, "column")?;
                 let values = match log.find(name) {
-                    Some(values) => values.map_err(|why| self.refuse(column.at, why)).ok()?.to_vec(),
+                    Some(values) => values.map_err(|why| self.refuse(column.at, why)).ok()?.clone(),
                     None => {
                         return self.fail(
                             column.at,
@@ -61,7 +61,7 @@ impl Reader<'_> {
                     }
                 };
                 Some(Points {
-                    times: log.times.to_vec(),
+                    times: log.times.clone(),
                     values,
                     origin: PointsOrigin::File { file, column: name.to_owned() },
                 })
@@ -72,25 +72,29 @@ impl Reader<'_> {
 
     fn pairs(&self, node: &Node, what: &str, domain: Domain, origin: PointsOrigin) -> Option<Points> {
         let shape = format!("`{what}` must be a list of [time, value] pairs, with a point in decimals and not a comma");
-        let mut points = Points { times: Vec::new(), values: Vec::new(), origin };
+        let (mut times, mut values) = (Vec::new(), Vec::new());
         for pair in self.items(node) {
             let Some([time, value]) = pair.items() else { return self.fail(pair.at, shape) };
             let (t, value) = (self.value(time, "time", Domain::Time), self.value(value, "value", domain));
             // Two points of a ramp at one time make a jump.
             let follows = |last: &f64| t.is_none_or(|t| t > *last || t == *last && what == "ramp");
-            if !points.times.last().is_none_or(follows) {
+            if !times.last().is_none_or(follows) {
                 return self.fail(time.at, format!("the times of `{what}` must rise"));
             }
-            points.times.push(t?);
-            points.values.push(value?);
+            times.push(t?);
+            values.push(value?);
         }
-        if points.times.is_empty() { self.fail(node.at, shape) } else { Some(points) }
+        if times.is_empty() {
+            self.fail(node.at, shape)
+        } else {
+            Some(Points { times: times.into(), values: values.into(), origin })
+        }
     }
 
-    pub(super) fn log(&self, node: &Node) -> Option<(PathBuf, Log)> {
+    pub(super) fn log(&self, node: &Node) -> Option<(PathBuf, Arc<Log>)> {
         let file = self.file(node, "file")?;
-        let log = Log::read(&file).map_err(|why| self.refuse(node.at, why)).ok()?;
-        Some((file, log))
+        let log = self.logs.borrow_mut().entry(file.clone()).or_insert_with(|| Log::read(&file).map(Arc::new)).clone();
+        Some((file, log.map_err(|why| self.refuse(node.at, why)).ok()?))
     }
 
     /// The channels under `sensors` or `actuators`.

@@ -55,21 +55,7 @@ impl Reader<'_> {
         if let Some(source) = &self.options.requirements {
             let other = self.parse(source.clone())?;
             self.keys(&other, "a plan", &KEYS);
-            self.required(&other, "requirements", "a plan")?;
-            let names = |plan: &Node| -> Vec<Node> {
-                let scenarios = plan.get("scenarios").map(|given| self.items(given)).unwrap_or_default();
-                scenarios.iter().filter_map(|scenario| scenario.get("name").cloned()).collect()
-            };
-            let stored = names(&root);
-            for name in names(&other).iter().filter(|name| stored.iter().all(|known| known.text() != name.text())) {
-                let text = name.text().unwrap_or_default();
-                self.refuse(
-                    name.at,
-                    format!("the scenario `{text}` was never run in this evidence; remove it, or run the plan"),
-                );
-            }
-            root = ["requirements", "metrics"].iter().fold(root, |root, key| root.with(key, other.get(key).cloned()));
-            root = root.with("name", other.get("name").or(root.get("name")).cloned());
+            root = self.with_requirements(&root, &other)?;
         }
         for (key, source) in &self.options.replace {
             root = root.with(key, Some(self.parse(source.clone())?));

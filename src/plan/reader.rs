@@ -1,8 +1,9 @@
 //! Nodes to checked values. A mistake is noted and reading goes on, so that all are reported at once.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::diagnostic::{Diagnostic, Position, Refusal, excerpt, suggest};
 use super::number::{Domain, Number, plain};
@@ -10,6 +11,7 @@ use super::spec::{Formula, Name};
 use super::tree::{self, Node, Value};
 use super::{Options, Source};
 use crate::expr::{Expr, FUNCTIONS};
+use crate::table::Log;
 
 /// Mistakes past this many are not reported.
 const MOST_MISTAKES: usize = 100;
@@ -18,11 +20,13 @@ pub(super) struct Reader<'a> {
     pub options: &'a Options,
     sources: RefCell<Vec<Source>>,
     mistakes: RefCell<BTreeSet<(Position, Option<usize>, String)>>,
+    /// Each file is read once, however many scenarios name it.
+    pub logs: RefCell<HashMap<PathBuf, Result<Arc<Log>, String>>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, sources: RefCell::default(), mistakes: RefCell::default() }
+        Self { options, sources: RefCell::default(), mistakes: RefCell::default(), logs: RefCell::default() }
     }
 
     pub fn parse(&self, source: Source) -> Option<Node> {

@@ -148,7 +148,8 @@ impl Window {
         Self {
             first,
             last: last.min(timeline.last()),
-            outlasts: last > timeline.last() || from.is_some_and(|from| from < start - timeline.dt()),
+            outlasts: last > timeline.last()
+                || from.map_or(to.is_some_and(|to| start > 0.1 * to), |from| from < start - timeline.dt()),
         }
     }
 }

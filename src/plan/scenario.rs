@@ -13,10 +13,10 @@ use super::sweep::Sweep;
 use super::tree::Node;
 use super::wiring::Signals;
 use crate::sim::{Timeline, split_ticks};
-use crate::table::fold_name;
 
 /// The most ticks in a run.
 pub const MAX_TICKS: u64 = 1_000_000_000;
+const MAX_WHOLE_TICKS: u64 = 100_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -181,12 +181,7 @@ impl Reader<'_> {
             set,
         };
         timeline.iter().for_each(|timeline| self.check_recordings(&model, timeline));
-        if matches!(model.plant.kind, PlantKind::Log(_)) {
-            let logged = model.plant.outputs.clone();
-            model
-                .inputs
-                .retain(|input| !logged.iter().any(|output| fold_name(&output.text) == fold_name(&input.0.text)));
-        }
+        self.prefer_logged(&mut model);
         for (path, value) in &written.set {
             if !self.set(&mut model, path, value, true) {
                 self.refuse(path.at, model.no_such_path(&path.text));
@@ -220,6 +215,14 @@ impl Reader<'_> {
         let timeline = timeline?;
         let rules = loops.iter().flat_map(|each| self.check_numbers(&each.model, &timeline, &name)).collect();
         loops.extend(self.probes(&loops[0], &covering));
+        let is_matched = covering.iter().any(|requirement| matches!(requirement.form, Form::Matches(_)));
+        if timeline.last() > MAX_WHOLE_TICKS && (loops.len() > 1 || is_matched || !shared.metrics.is_empty()) {
+            let why = "a plan's own `metrics`, `matches` and measured margins hold a whole run in memory";
+            self.refuse(
+                name.at,
+                format!("{} ticks are past the limit of 10^8, since {why}; shorten `duration`", timeline.last()),
+            );
+        }
         for requirement in covering {
             let window = requirement.window(&timeline);
             if window.first >= window.last {

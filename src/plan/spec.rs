@@ -89,11 +89,11 @@ pub struct Dynamics {
 #[derive(Debug)]
 pub struct Recording {
     pub file: PathBuf,
-    pub log: crate::table::Log,
+    pub log: Arc<crate::table::Log>,
     /// Signals that go by another name in the log.
     pub columns: Vec<(String, String)>,
     /// The values of the plant's outputs.
-    pub values: Vec<Vec<f64>>,
+    pub values: Vec<Arc<[f64]>>,
 }
 
 #[derive(Clone, Debug)]
@@ -162,7 +162,7 @@ pub struct Logic {
 pub struct CSources {
     pub sources: Vec<PathBuf>,
     pub include: Vec<PathBuf>,
-    pub flags: Vec<String>,
+    pub flags: Vec<Argument>,
     /// Seconds that one call may take.
     pub timeout: std::time::Duration,
 }
@@ -186,7 +186,7 @@ pub enum Address {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Argument {
     Text(String),
-    /// A file beside the plan, which the evidence keeps.
+    /// A file or folder beside the plan, which the evidence keeps.
     File(PathBuf),
 }
 
@@ -264,9 +264,25 @@ pub enum Profile {
 /// Values at rising times.
 #[derive(Debug)]
 pub struct Points {
-    pub times: Vec<f64>,
-    pub values: Vec<f64>,
+    pub times: Arc<[f64]>,
+    pub values: Arc<[f64]>,
     pub origin: PointsOrigin,
+}
+
+impl Points {
+    /// The value at `t`, by when so many points have `passed`.
+    #[inline]
+    pub fn at(&self, passed: usize, t: f64) -> f64 {
+        let Self { times, values, origin } = self;
+        match (origin, passed) {
+            (PointsOrigin::Steps, 0) => 0.0,
+            (_, 0) => values[0],
+            (PointsOrigin::Ramp, i) if i < times.len() => {
+                values[i - 1] + (values[i] - values[i - 1]) * ((t - times[i - 1]).max(0.0) / (times[i] - times[i - 1]))
+            }
+            (_, i) => values[i - 1],
+        }
+    }
 }
 
 #[derive(Debug)]

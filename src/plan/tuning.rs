@@ -123,7 +123,10 @@ impl Plan {
         patched.filter(is_same).unwrap_or_else(|| {
             let folder = dunce::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
             yaml(&self.document(&|path| {
-                path.strip_prefix(&folder).map_or_else(|_| absolute(path), |within| format!("./{}", absolute(within)))
+                let shared =
+                    folder.ancestors().enumerate().find_map(|(up, root)| Some((up, path.strip_prefix(root).ok()?)));
+                let climb = |up| if up == 0 { "./".into() } else { "../".repeat(up) };
+                shared.map_or_else(|| absolute(path), |(up, within)| climb(up) + &absolute(within))
             }))
         })
     }

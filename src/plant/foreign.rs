@@ -61,7 +61,7 @@ impl<M: Mechanism> Block for ForeignPlant<M> {
     }
 
     fn step(&mut self, row: Row, _: &Batch) {
-        self.terminals.outputs.iter().zip(&self.outputs).for_each(|(column, &value)| column.fill(row.slot, value));
+        self.terminals.outputs.iter().zip(&self.outputs).for_each(|(column, &value)| column.broadcast(row.slot, value));
     }
 
     fn advance(&mut self, row: Row, batch: &Batch) {

@@ -10,11 +10,33 @@ use rayon::prelude::*;
 use crate::evidence::{Evidence, Outline, StoredRun, StoredRuns};
 use crate::{Error, Result, table};
 
-/// Writes `t` and each signal that the run has, at full precision.
-pub fn write_trace(sink: &mut impl Write, outline: &Outline, run: &StoredRun) -> io::Result<()> {
-    let signals = outline.signals.iter().filter_map(|name| Some((name.as_str(), run.signal(outline, name)?)));
-    let (names, columns): (Vec<&str>, Vec<&[f64]>) = [("t", run.times.as_slice())].into_iter().chain(signals).unzip();
-    table::write_csv(sink, &names, &columns)
+/// Rows that are read and written at a time.
+const STRETCH: usize = 1 << 16;
+
+/// Writes `t` and each signal that a run has, at full precision, a stretch of rows at a time.
+pub struct TraceWriter<'a, W> {
+    sink: W,
+    outline: &'a Outline,
+    /// The places of the run's signals, once its first rows have shown them.
+    places: Option<Vec<usize>>,
+}
+
+impl<'a, W: Write> TraceWriter<'a, W> {
+    pub fn new(sink: W, outline: &'a Outline) -> Self {
+        Self { sink, outline, places: None }
+    }
+
+    pub fn write(&mut self, rows: &StoredRun) -> io::Result<()> {
+        let names = &self.outline.signals;
+        if self.places.is_none() {
+            let has = |&place: &usize| rows.signal(self.outline, &names[place]).is_some();
+            let places = self.places.insert((0..names.len()).filter(has).collect());
+            let header = ["t"].into_iter().chain(places.iter().map(|&place| names[place].as_str()));
+            table::write_header(&mut self.sink, &header.collect::<Vec<_>>())?;
+        }
+        let signals = self.places.iter().flatten().map(|&place| rows.trace.signals[place].as_slice());
+        table::write_numbers(&mut self.sink, &[rows.times.as_slice()].into_iter().chain(signals).collect::<Vec<_>>())
+    }
 }
 
 /// A file's stem for each scenario: safe on every system, and different from the others in any letter case.
@@ -45,30 +67,50 @@ fn stems(outline: &Outline) -> Vec<String> {
     stems
 }
 
-/// Writes a file for each trace kept. Without a sweep, `replay` is asked for each that was not.
+/// Whether [`export_traces`] could write a file of this name, on a system that ignores letter case.
+pub fn is_trace_name(outline: &Outline, name: &str) -> bool {
+    let name = name.to_lowercase();
+    let stem = name.strip_suffix(".csv").and_then(|stem| match outline.is_sweep() {
+        true => stem.rsplit_once('.').filter(|parts| parts.1.parse::<u64>().is_ok()).map(|parts| parts.0),
+        false => Some(stem),
+    });
+    stem.is_some_and(|stem| stems(outline).iter().any(|known| known.to_lowercase() == stem))
+}
+
+/// Takes stretches of rows, each with its run. A run's come together, and in order.
+pub type Taker<'a> = Box<dyn FnMut(u64, &StoredRun) -> Result<()> + 'a>;
+
+/// Writes a file for each trace kept. Without a sweep, if some were not, `replay` is asked for them all; it may give
+/// them to several takers at once.
 pub fn export_traces(
     evidence: &Evidence,
     folder: &Path,
-    replay: &(dyn Fn(u64) -> Result<StoredRun> + Sync),
+    replay: impl for<'a> FnOnce(&'a (dyn Fn() -> Taker<'a> + Sync)) -> Result<()>,
 ) -> Result<()> {
-    let (outline, stems) = (evidence.outline(), stems(evidence.outline()));
+    let (outline, stems) = (evidence.outline(), &stems(evidence.outline()));
     fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
-    let runs =
-        if outline.is_sweep() { StoredRuns::new(evidence, true)?.kept()? } else { evidence.campaign.runs().collect() };
-    runs.par_chunks(64).try_for_each(|runs| {
-        let mut stored = StoredRuns::new(evidence, false)?;
+    let taker = || -> Taker {
+        let mut open = None;
+        Box::new(move |run, rows| {
+            if rows.trace.first == 0 {
+                let stem = &stems[evidence.scenario_of(run)?];
+                let path =
+                    folder.join(if outline.is_sweep() { format!("{stem}.{run}.csv") } else { format!("{stem}.csv") });
+                open = Some((TraceWriter::new(File::create(&path).map_err(Error::io("write", &path))?, outline), path));
+            }
+            open.iter_mut().try_for_each(|(writer, path)| writer.write(rows).map_err(Error::io("write", path)))
+        })
+    };
+    let kept = StoredRuns::new(evidence)?.kept()?;
+    if !outline.is_sweep() && kept.len() < evidence.campaign.runs().count() {
+        return replay(&taker);
+    }
+    kept.par_chunks(64).try_for_each(|runs| {
+        let (mut stored, mut take) = (StoredRuns::new(evidence)?, taker());
         for &run in runs {
-            let trace = match stored.get(run)? {
-                Some(trace) => trace,
-                None if !outline.is_sweep() && stored.status(run, 0)? == crate::sim::Status::Untraced => replay(run)?,
-                None => continue,
-            };
-            let Some(stem) = stems.get(evidence.scenario_of(run)?) else { continue };
-            let path =
-                folder.join(if outline.is_sweep() { format!("{stem}.{run}.csv") } else { format!("{stem}.csv") });
-            File::create(&path)
-                .and_then(|mut file| write_trace(&mut file, outline, &trace))
-                .map_err(Error::io("write", &path))?;
+            while let Some(rows) = stored.next_rows(run, STRETCH)? {
+                take(run, &rows)?;
+            }
         }
         Ok(())
     })

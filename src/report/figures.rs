@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::svg::{self, Panel, Plot};
-use super::{Guide, Row, count, figure, guides, map};
+use super::{Guide, Row, count, figure, guides, map, thin};
+use crate::Result;
 use crate::evidence::{Evidence, Limit, Manifest, Outline, RequirementOutline, StoredRun, StoredRuns};
 use crate::judge::{FrequencyResponse, Verdict};
 use crate::plan::Metric;
-use crate::{Error, Result};
+use crate::sim::Trace;
 
 /// The most figures of each kind.
 const MOST_REQUIREMENTS: usize = 12;
@@ -19,6 +20,7 @@ const ENVELOPE_UNITS: u64 = 33;
 
 /// A run with more rows than this is thinned as it is read.
 const LONG_ROWS: u64 = 500_000;
+const LONG_STRETCHES: f64 = 2000.0;
 
 #[derive(Serialize)]
 pub(super) struct Figure {
@@ -43,7 +45,6 @@ pub(super) struct Saturation {
 }
 
 pub(super) struct Gallery<'a> {
-    evidence: &'a Evidence,
     outline: &'a Outline,
     stored: StoredRuns<'a>,
     runs: HashMap<u64, Option<StoredRun>>,
@@ -51,16 +52,23 @@ pub(super) struct Gallery<'a> {
     pub saturations: Vec<Saturation>,
 }
 
-fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+/// A stretch of a run of so many rows, with its share of the points that the whole run is drawn by.
+fn thinned(stretch: &StoredRun, rows: u64) -> StoredRun {
+    let signals: Vec<&[f64]> = stretch.trace.signals.iter().map(Vec::as_slice).collect();
+    let share = stretch.times.len() as f64 / rows as f64;
+    let kept = thin(&signals, stretch.times.len(), 2 + 2 * signals.len() * (share * LONG_STRETCHES).ceil() as usize);
+    let pick = |values: &[f64]| kept.iter().map(|&row| values[row]).collect();
+    StoredRun {
+        times: pick(&stretch.times),
+        trace: Trace { first: 0, signals: signals.into_iter().map(pick).collect() },
+    }
 }
 
 impl<'a> Gallery<'a> {
     pub fn new(evidence: &'a Evidence, manifest: &Manifest, rows: &[Row]) -> Result<Self> {
         let summary = &manifest.summary;
-        let (outline, stored) = (evidence.outline(), StoredRuns::new(evidence, false)?);
-        let mut gallery =
-            Self { evidence, outline, stored, runs: HashMap::new(), figures: Vec::new(), saturations: Vec::new() };
+        let (outline, stored) = (evidence.outline(), StoredRuns::new(evidence)?);
+        let mut gallery = Self { outline, stored, runs: HashMap::new(), figures: Vec::new(), saturations: Vec::new() };
         let mut order: Vec<usize> = (0..rows.len()).collect();
         order.sort_by_key(|&place| rows[place].verdict == Verdict::Pass);
         order.truncate(MOST_REQUIREMENTS);
@@ -115,58 +123,41 @@ impl<'a> Gallery<'a> {
         if self.runs.contains_key(&run) {
             return Ok(());
         }
-        let scenario = &self.outline.scenarios[scenario];
-        let loaded =
-            if scenario.rows > LONG_ROWS { self.thinned(run, scenario.duration_s)? } else { self.stored.get(run)? };
-        for Limit { signal, low, high } in &scenario.limits {
-            let Some(values) = loaded.as_ref().and_then(|loaded| loaded.signal(self.outline, signal)) else { continue };
-            // A device that works in 32 bits clips at the nearest such number.
-            let (floor, ceiling) = (low + low.abs() * 1e-7, high - high.abs() * 1e-7);
-            let share = if scenario.rows > LONG_ROWS {
-                let sql = format!(
-                    "select avg(cast({0} <= {floor:e} or {0} >= {ceiling:e} as double)) as share from telemetry where run = {run}",
-                    quoted(signal)
-                );
-                self.evidence.query(&sql, None)?.floats("share").map_err(Error::Bench)?[0]
-            } else {
-                values.iter().filter(|&&value| value <= floor || value >= ceiling).count() as f64 / values.len() as f64
+        let (outline, scenario) = (self.outline, &self.outline.scenarios[scenario]);
+        let digest = |stretch: StoredRun| {
+            let clipped = |Limit { signal, low, high }: &Limit| {
+                // A device that works in 32 bits clips at the nearest such number.
+                let (floor, ceiling) = (low + low.abs() * 1e-7, high - high.abs() * 1e-7);
+                Some(
+                    stretch
+                        .signal(outline, signal)?
+                        .iter()
+                        .filter(|&&value| value <= floor || value >= ceiling)
+                        .count(),
+                )
             };
-            let (limits, share) =
-                (format!("{} to {}", figure(*low), figure(*high)), format!("{} %", figure(100.0 * share)));
+            let (rows, clipped) = (stretch.times.len(), scenario.limits.iter().map(clipped).collect::<Vec<_>>());
+            (rows, clipped, if scenario.rows > LONG_ROWS { thinned(&stretch, scenario.rows) } else { stretch })
+        };
+        let stretches = match scenario.rows > LONG_ROWS {
+            true => self.stored.stretches(run, digest)?,
+            false => self.stored.get(run)?.map(digest).into_iter().collect(),
+        };
+        let rows: usize = stretches.iter().map(|stretch| stretch.0).sum();
+        for (place, Limit { signal, low, high }) in scenario.limits.iter().enumerate() {
+            let Some(clipped) = stretches.iter().filter_map(|stretch| stretch.1[place]).reduce(|a, b| a + b) else {
+                continue;
+            };
             self.saturations.push(Saturation {
                 scenario: scenario.name.clone(),
                 run,
                 signal: signal.clone(),
-                limits,
-                share,
+                limits: format!("{} to {}", figure(*low), figure(*high)),
+                share: format!("{} %", figure(100.0 * clipped as f64 / rows as f64)),
             });
         }
-        self.runs.insert(run, loaded);
+        self.runs.insert(run, stretches.into_iter().map(|stretch| stretch.2).reduce(StoredRun::followed_by));
         Ok(())
-    }
-
-    /// A long run as the least and the greatest value in each of a few hundred stretches.
-    fn thinned(&self, run: u64, duration: f64) -> Result<Option<StoredRun>> {
-        let names = || ["t"].into_iter().chain(self.outline.signals.iter().map(String::as_str)).enumerate();
-        let columns: Vec<String> =
-            names().map(|(i, name)| format!("min({0}) as low{i}, max({0}) as high{i}", quoted(name))).collect();
-        let sql = format!(
-            "select cast(t * {:e} as bigint) as stretch, {} from telemetry where run = {run} group by stretch order by stretch",
-            440.0 / duration,
-            columns.join(", ")
-        );
-        let frame = self.evidence.query(&sql, None)?;
-        let zigzag = |(i, _)| {
-            Ok(frame
-                .floats(&format!("low{i}"))?
-                .into_iter()
-                .zip(frame.floats(&format!("high{i}"))?)
-                .flat_map(<[f64; 2]>::from)
-                .collect())
-        };
-        let mut signals: Vec<Vec<f64>> = names().map(zigzag).collect::<Result<_, String>>().map_err(Error::Bench)?;
-        let times = signals.remove(0);
-        Ok((!times.is_empty()).then_some(StoredRun { times, trace: crate::sim::Trace { first: 0, signals } }))
     }
 
     fn requirement(

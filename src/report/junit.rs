@@ -1,5 +1,7 @@
 //! JUnit XML: a test for each requirement in each scenario, however many runs that has.
 
+use std::collections::{HashMap, HashSet};
+
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{Row, requirement_rows, scenario_rows};
@@ -9,6 +11,7 @@ use crate::{Error, Result};
 
 /// Past this many pairs there is one test for each requirement.
 const MOST_TESTS: usize = 2000;
+const NAME: &str = "XiLoop";
 
 fn case(name: String, suite: &str, verdict: Verdict, why: &str) -> TestCase {
     let mut status = match verdict {
@@ -37,7 +40,8 @@ pub fn junit(evidence: &Evidence) -> Result<String> {
         .all(|found| found.scenarios.iter().map(|each| each.checks.total).sum::<u64>() == found.checks.total);
     let itemised = complete && by_scenario.len() <= MOST_TESTS;
     let mut suite = TestSuite::new(outline.name.as_str());
-    let mut names = std::collections::HashSet::new();
+    let mut names = HashSet::new();
+    let yields: HashMap<&String, &str> = by_requirement.iter().map(|row| (&row.id, row.r#yield.as_str())).collect();
     for Row { id, scenario, verdict, why, metric, bound, measured, margin, passed, description, .. } in
         if itemised { &by_scenario } else { &by_requirement }
     {
@@ -46,7 +50,7 @@ pub fn junit(evidence: &Evidence) -> Result<String> {
             .map(|n| if n == 1 { name.clone() } else { format!("{name} ({n})") })
             .find(|name| names.insert(name.clone()))
             .unwrap_or(name.clone());
-        let found_yield = by_requirement.iter().find(|row| row.id == *id).map_or("", |row| &row.r#yield);
+        let found_yield = yields.get(id).copied().unwrap_or_default();
         let mut case = case(name, &outline.name, *verdict, format!("{why} {found_yield}").trim());
         case.set_system_out(
             format!("{description}\n{metric} {bound}: measured {measured}, margin {margin}, {passed} passed").trim(),
@@ -67,7 +71,19 @@ pub fn junit(evidence: &Evidence) -> Result<String> {
             &problems.collect::<Vec<_>>().join("; "),
         ));
     }
-    let mut report = Report::new("XiLoop");
+    suite.timestamp = chrono::DateTime::parse_from_rfc3339(&evidence.campaign.started).ok();
+    document(suite)
+}
+
+/// What replaces an earlier campaign's JUnit when this one gave no verdict. None if that text is not ours.
+pub fn junit_in_place_of(earlier: &str, error: &Error) -> Option<String> {
+    let mut suite = TestSuite::new(NAME);
+    suite.add_test_case(case("[the campaign runs]".into(), NAME, Verdict::Error, &error.to_string()));
+    document(suite).ok().filter(|_| earlier.contains(&format!("<testsuites name=\"{NAME}\"")))
+}
+
+fn document(suite: TestSuite) -> Result<String> {
+    let mut report = Report::new(NAME);
     report.add_test_suite(suite);
     report.to_string().map_err(|error| Error::Bench(format!("cannot write JUnit: {error}")))
 }

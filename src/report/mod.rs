@@ -11,9 +11,9 @@ mod thin;
 mod view;
 mod words;
 
-pub use csv::{export_traces, write_trace};
+pub use csv::{Taker, TraceWriter, export_traces, is_trace_name};
 pub use guides::{Guide, guides};
-pub use junit::junit;
+pub use junit::{junit, junit_in_place_of};
 pub use map::{MapAxis, PassMap, pass_map};
 pub use render::{Report, Template, save, write_into};
 pub use thin::thin;

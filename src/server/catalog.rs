@@ -160,6 +160,8 @@ pub struct PlanFile {
     path: String,
     folder: String,
     plan: Value,
+    /// The file as it was written, comments and all.
+    text: String,
 }
 
 impl super::App {
@@ -168,6 +170,7 @@ impl super::App {
         Ok(PlanFile {
             path: path.to_owned(),
             folder: self.project.relative(&source.folder),
+            text: source.text.clone(),
             plan: plan::document_of(source)?,
         })
     }

@@ -106,7 +106,7 @@ fn trace(evidence: &Evidence, run: u64, trust: &Trust, settings: &Settings) -> R
     if evidence.outline().scenarios[outcome.scenario[0] as usize].rows > MOST_TRACE_ROWS {
         return Err(Failure::bad("this run is too long to hold in a reply; use `xiloop replay`"));
     }
-    Ok(match StoredRuns::new(evidence, false)?.get(run)? {
+    Ok(match StoredRuns::new(evidence)?.get(run)? {
         Some(stored) => stored,
         None if outcome.status[0] >= 2 => StoredRun::default(),
         None => campaign::replay(evidence, run, settings, trust.allow_code.unwrap_or_default())?,
@@ -131,7 +131,8 @@ pub async fn csv(app: State, Path((id, run)): Path<(String, u64)>, Query(trust):
     app.0
         .work_in(turns, move |app, settings| {
             let (evidence, mut text) = (app.evidence(&id)?, Vec::new());
-            report::write_trace(&mut text, evidence.outline(), &trace(&evidence, run, &trust, &settings)?)
+            report::TraceWriter::new(&mut text, evidence.outline())
+                .write(&trace(&evidence, run, &trust, &settings)?)
                 .map_err(|_| Failure::bug())?;
             Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
         })
@@ -187,7 +188,7 @@ pub async fn query(app: State, Path(id): Path<String>, Body(QueryRequest { sql }
     }
     app.0
         .answer(move |app, _| {
-            let frame = app.evidence(&id)?.query(&sql, Some(MOST_ROWS + 1))?;
+            let frame = app.evidence(&id)?.checked_query(&sql, Some(MOST_ROWS + 1))?;
             let rows = (0..frame.rows().min(MOST_ROWS as usize)).map(|row| frame.json_row(row)).collect();
             Ok(QueryReply {
                 columns: frame.names().into_iter().map(Into::into).collect(),

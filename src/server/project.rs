@@ -91,12 +91,7 @@ impl Project {
     }
 
     pub fn source(&self, path: &str) -> Result<Source, Refusal> {
-        let is_plan = |file: &PathBuf| {
-            file.is_file()
-                && file.extension().is_some_and(|ending| {
-                    ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known))
-                })
-        };
+        let is_plan = |file: &PathBuf| file.is_file() && Source::is_named_as_plan(file);
         let file = self.resolve(path).filter(is_plan).ok_or_else(|| {
             Refusal::of(path, format!("`{path}` is not a YAML or JSON file inside the project folder"))
         })?;

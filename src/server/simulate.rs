@@ -145,8 +145,7 @@ impl CampaignReply {
             &format!("select \"{}\" from runs where design = 0 and unit = 0 order by run", columns.join("\", \"")),
             None,
         )?;
-        let (mut stored, points) =
-            (StoredRuns::new(evidence, !outline.is_sweep())?, POINTS.min(ALL_POINTS / outline.scenarios.len()));
+        let (mut stored, points) = (StoredRuns::new(evidence)?, POINTS.min(ALL_POINTS / outline.scenarios.len()));
         let mut scenarios = Vec::new();
         for (place, scenario) in outline.scenarios.iter().enumerate() {
             let trace = (points >= 20 && scenario.rows <= 10_000_000)

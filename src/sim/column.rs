@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{LANES, Pack, packs};
+use fearless_simd::prelude::*;
+
+use super::{LANES, Pack, Vector, packs, vectorized};
 
 /// The size of a tile.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +79,13 @@ impl Column {
     #[inline(always)]
     pub fn fill(&self, slot: usize, value: f64) {
         self.row(slot).iter().for_each(|pack| pack.fill(value));
+    }
+
+    /// The same, from code that is not vectorised. A wide load would stall on narrow stores that have just been made.
+    #[inline]
+    pub fn broadcast(&self, slot: usize, value: f64) {
+        let row = self.row(slot);
+        vectorized!(s => row.iter().for_each(#[inline(always)] |pack| pack.store(Vector::splat(s, value))));
     }
 
     #[inline(always)]

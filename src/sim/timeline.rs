@@ -38,6 +38,23 @@ const POWERS_OF_TEN: [f64; 23] = {
     powers
 };
 
+/// The double nearest to `digits` times ten to the `exponent`.
+#[inline(never)]
+fn nearest(digits: u128, exponent: i32) -> f64 {
+    match exponent {
+        0.. if let Some(whole) = 10u128.checked_pow(exponent as u32).and_then(|power| power.checked_mul(digits)) => {
+            whole as f64
+        }
+        // Ten is five times two. The quotient has over 55 bits, and its last tells whether anything was left over.
+        -30..0 if digits > 0 => {
+            let (shift, fives) = (digits.leading_zeros(), 5u128.pow(-exponent as u32));
+            let quotient = (digits << shift) / fives;
+            libm::scalbn((quotient | u128::from(quotient * fives != digits << shift)) as f64, exponent - shift as i32)
+        }
+        _ => format!("{digits}e{exponent}").parse().expect("digits and an exponent are a number"),
+    }
+}
+
 /// Row numbers stop here, so that sums of them cannot overflow.
 const FAR: u64 = 1 << 60;
 
@@ -103,7 +120,7 @@ impl Timeline {
                 match POWERS_OF_TEN.get(-exponent as usize) {
                     // Both operands are exact, so the quotient is rounded once.
                     Some(power) if product < 1 << 53 => product as i64 as f64 / power,
-                    _ => format!("{product}e{exponent}").parse().expect("digits and an exponent are a number"),
+                    _ => nearest(product, *exponent),
                 }
             }
             Self::Logged(times) => times[(k as usize).min(times.len() - 1)],
@@ -194,5 +211,15 @@ mod tests {
         assert_eq!(Timeline::ticks(3e4, 20.0).time(7), 140.0);
         assert_eq!(Timeline::ticks(3.0, 0.333_333_333_333_333_3).time(30), 9.999_999_999_999_999);
         assert_eq!(Timeline::ticks(1e-20, 7e-30).time(3), 2.1e-29);
+    }
+
+    #[test]
+    fn long_products_round_as_the_standard_parser_does() {
+        let draws = crate::sim::random::Stream::new(1);
+        for i in 0..200_000 {
+            let digits = u128::from(draws.bits(2 * i) >> (i % 60)) * u128::from(draws.bits(2 * i + 1) >> 34);
+            let exponent = (i % 47) as i32 - 34;
+            assert_eq!(nearest(digits, exponent), format!("{digits}e{exponent}").parse::<f64>().unwrap());
+        }
     }
 }

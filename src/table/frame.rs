@@ -3,11 +3,16 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use polars::prelude::{AnyValue, Column, DataFrame, DataType};
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::Texts;
+
+/// Rows that one thread turns into text at a time.
+const STRETCH: usize = 4096;
 
 pub struct Frame(pub(super) DataFrame);
 
@@ -16,26 +21,40 @@ fn as_text(text: &str) -> Cow<'_, str> {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
 }
 
-/// Writes columns of numbers in the fewest digits that read back the same. A NaN is an empty cell.
-pub fn write_csv(sink: &mut impl Write, names: &[&str], columns: &[&[f64]]) -> io::Result<()> {
-    let mut csv = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(sink);
-    csv.write_record(names.iter().map(|name| as_text(name).into_owned())).map_err(plain)?;
-    let mut digits = zmij::Buffer::new();
-    for row in 0..columns[0].len() {
-        for column in columns {
-            csv.write_field(if column[row].is_nan() { "" } else { digits.format(column[row]) }).map_err(plain)?;
-        }
-        csv.write_record(None::<&[u8]>).map_err(plain)?;
-    }
-    csv.flush()
+/// Writes a row of names.
+pub fn write_header(sink: &mut impl Write, names: &[&str]) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    csv.write_record(names.iter().map(|name| as_text(name).into_owned()))?;
+    sink.write_all(&csv.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
 
-/// Unlike `into`, this keeps the error's kind, by which a closed pipe is known.
-fn plain(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
+/// Turns rows into text on every core, a stretch at a time, and writes them in order.
+fn write_rows(sink: &mut impl Write, rows: usize, text: impl Fn(Range<usize>) -> Vec<u8> + Sync) -> io::Result<()> {
+    let stretches: Vec<_> = (0..rows).step_by(STRETCH).map(|first| first..rows.min(first + STRETCH)).collect();
+    if let [only] = &stretches[..] {
+        return sink.write_all(&text(only.clone()));
     }
+    for stretches in stretches.chunks(8 * rayon::current_num_threads()) {
+        let texts: Vec<Vec<u8>> = stretches.par_iter().cloned().map(&text).collect();
+        texts.iter().try_for_each(|text| sink.write_all(text))?;
+    }
+    Ok(())
+}
+
+/// Writes columns of numbers as CSV, in the fewest digits that read back the same. A NaN is an empty cell.
+pub fn write_numbers(sink: &mut impl Write, columns: &[&[f64]]) -> io::Result<()> {
+    write_rows(sink, columns[0].len(), |rows| {
+        let (mut text, mut digits) = (Vec::with_capacity(rows.len() * columns.len() * 20), zmij::Buffer::new());
+        for row in rows {
+            for column in columns {
+                text.extend(if column[row].is_nan() { "" } else { digits.format(column[row]) }.as_bytes());
+                text.push(b',');
+            }
+            text.pop();
+            text.push(b'\n');
+        }
+        text
+    })
 }
 
 fn json(value: AnyValue) -> Value {
@@ -46,6 +65,16 @@ fn json(value: AnyValue) -> Value {
         _ if value.is_integer() => value.extract::<i64>().map_or_else(|| value.extract::<f64>().into(), Value::from),
         _ if value.is_float() || matches!(value, AnyValue::Decimal(..)) => value.extract::<f64>().into(),
         _ => value.str_value().into(),
+    }
+}
+
+/// A value as text, and whether it is a number. A null is empty.
+fn text(value: AnyValue) -> (String, bool) {
+    match (value.extract::<f64>().filter(|number| value.is_float() && !number.is_finite()), json(value)) {
+        (Some(number), _) => (number.to_string(), true),
+        (_, Value::Null) => (String::new(), true),
+        (_, Value::String(text)) => (text, false),
+        (_, other) => (other.to_string(), other.is_number()),
     }
 }
 
@@ -118,38 +147,56 @@ impl Frame {
 
     /// A row's values as text, each with whether it is a number. A null is empty.
     pub fn text_row(&self, row: usize) -> Vec<(String, bool)> {
-        let text = |value: AnyValue| match (
-            value.extract::<f64>().filter(|number| value.is_float() && !number.is_finite()),
-            json(value),
-        ) {
-            (Some(number), _) => (number.to_string(), true),
-            (_, Value::Null) => (String::new(), true),
-            (_, Value::String(text)) => (text, false),
-            (_, other) => (other.to_string(), other.is_number()),
-        };
         self.row(row).map(text).collect()
     }
 
+    /// Some rows of each column.
+    fn cells(&self, rows: Range<usize>) -> Vec<Vec<AnyValue<'static>>> {
+        let cells = |column: &Column| {
+            let stretch = column.slice(rows.start as i64, rows.len()).take_materialized_series().rechunk();
+            stretch.iter().map(AnyValue::into_static).collect()
+        };
+        self.0.columns().iter().map(cells).collect()
+    }
+
     pub fn write_json(&self, sink: &mut impl Write) -> io::Result<()> {
-        let names = self.names();
+        let keys: Vec<String> = self.names().into_iter().map(|name| format!("{}:", Value::from(name))).collect();
         sink.write_all(b"[")?;
-        for row in 0..self.rows() {
-            sink.write_all(if row == 0 { b"" } else { b",\n " })?;
-            serde_json::to_writer(&mut *sink, &names.iter().copied().zip(self.json_row(row)).collect::<Value>())?;
-        }
+        write_rows(sink, self.rows(), |rows| {
+            let (mut text, columns) = (Vec::new(), self.cells(rows.clone()));
+            for row in 0..rows.len() {
+                text.extend(if rows.start + row == 0 { "{" } else { ",\n {" }.as_bytes());
+                for (key, column) in keys.iter().zip(&columns) {
+                    text.extend(key.as_bytes());
+                    serde_json::to_writer(&mut text, &json(column[row].as_borrowed())).expect("memory takes any value");
+                    text.push(b',');
+                }
+                text.pop_if(|last| *last == b',');
+                text.push(b'}');
+            }
+            text
+        })?;
         sink.write_all(b"]\n")
     }
 
     pub fn write_csv(&self, sink: &mut impl Write) -> io::Result<()> {
-        let mut csv = csv::Writer::from_writer(sink);
-        csv.write_record(self.names().iter().map(|name| as_text(name).into_owned())).map_err(plain)?;
-        for row in 0..self.rows() {
-            let cells = self
-                .text_row(row)
-                .into_iter()
-                .map(|(text, is_number)| if is_number { text } else { as_text(&text).into_owned() });
-            csv.write_record(cells).map_err(plain)?;
-        }
-        csv.flush()
+        write_header(sink, &self.names())?;
+        write_rows(sink, self.rows(), |rows| {
+            let (mut csv, columns) = (csv::Writer::from_writer(Vec::new()), self.cells(rows.clone()));
+            let mut digits = zmij::Buffer::new();
+            let written = (0..rows.len()).try_for_each(|row| {
+                for column in &columns {
+                    match &column[row] {
+                        AnyValue::Float64(number) => csv.write_field(digits.format(*number)),
+                        other => match text(other.as_borrowed()) {
+                            (number, true) => csv.write_field(number),
+                            (text, false) => csv.write_field(&*as_text(&text)),
+                        },
+                    }?;
+                }
+                csv.write_record(None::<&[u8]>)
+            });
+            written.ok().and_then(|()| csv.into_inner().ok()).expect("memory takes any value")
+        })
     }
 }

@@ -10,13 +10,13 @@ use super::{Filter, log_csv, scan};
 const MAX_BYTES: u64 = 2 << 30;
 
 /// A column's values, or why they cannot be used. That matters only if a plan asks for the column.
-pub(super) type Column = Result<Vec<f64>, String>;
+pub(super) type Column<Values = Vec<f64>> = Result<Values, String>;
 
 #[derive(Debug)]
 pub struct Log {
     /// Seconds, rising.
     pub times: Arc<[f64]>,
-    columns: Vec<(String, Column)>,
+    columns: Vec<(String, Column<Arc<[f64]>>)>,
 }
 
 /// A file's columns before one is known to be the time.
@@ -37,7 +37,7 @@ pub fn fold_name(name: &str) -> String {
 
 fn words(text: &str) -> Vec<String> {
     text.to_lowercase()
-        .split(|c: char| !c.is_alphanumeric() && c != '.')
+        .split(|c: char| !c.is_alphanumeric() && c != '.' && c != char::REPLACEMENT_CHARACTER)
         .filter(|word| !word.is_empty())
         .map(Into::into)
         .collect()
@@ -145,7 +145,7 @@ impl Log {
             match log.columns.iter_mut().find(|known| known.0 == folded) {
                 Some(known) => known.1 = Err(format!("{file_name}: two columns are called `{folded}`; rename one")),
                 None if folded.is_empty() => {}
-                None => log.columns.push((folded, column.map_err(|why| format!("{file_name}: {why}")))),
+                None => log.columns.push((folded, column.map(Arc::from).map_err(|why| format!("{file_name}: {why}")))),
             }
         }
         Ok(log)
@@ -156,9 +156,9 @@ impl Log {
         self.columns.iter().map(|column| column.0.as_str())
     }
 
-    pub fn find(&self, name: &str) -> Option<Result<&[f64], &str>> {
+    pub fn find(&self, name: &str) -> Option<Result<&Arc<[f64]>, &str>> {
         let folded = fold_name(name);
         let column = self.columns.iter().find(|column| column.0 == folded || column.0 == name)?;
-        Some(column.1.as_deref().map_err(String::as_str))
+        Some(column.1.as_ref().map_err(String::as_str))
     }
 }

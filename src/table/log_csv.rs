@@ -15,7 +15,9 @@ fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
 
 /// Whether a row is empty or a comment. A spreadsheet's error, such as `#N/A` before a row's numbers, is no comment.
 fn is_blank(row: &StringRecord) -> bool {
-    let is_data = || !row[0].contains(' ') && row.iter().skip(1).any(|cell| number(cell.trim()).is_some());
+    let is_error = || row[0].ends_with(['!', '?']) || ["#N/A", "#NV", "#N/D", "#N/B"].contains(&&row[0]);
+    let is_data =
+        || !row[0].contains(' ') && (is_error() || row.iter().skip(1).any(|cell| number(cell.trim()).is_some()));
     row.iter().all(|cell| cell.trim().is_empty()) || row[0].starts_with('#') && !is_data()
 }
 
@@ -56,23 +58,24 @@ fn number(cell: &str) -> Option<(f64, Style)> {
     if let Some(truth) = ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(cell)) {
         return Some((truth as f64, Style::Plain));
     }
-    let cell = cell.replace('−', "-");
+    if cell.contains('−') {
+        return number(&cell.replace('−', "-"));
+    }
     if let (1, Some(value)) = (cell.matches(',').count(), finite(&cell.replace(',', "."))) {
-        return Some((value, if is_grouped(&cell, ',') { Style::Either(1) } else { Style::Decimal(1) }));
+        return Some((value, if is_grouped(cell, ',') { Style::Either(1) } else { Style::Decimal(1) }));
     }
     // With its thousands parted, by a space or by the mark that is not the decimal one.
     let mut styles =
         (0..2).flat_map(|decimal| [MARKS[1 - decimal], ' ', '\u{a0}', '\u{202f}', '\''].map(|group| (decimal, group)));
-    let ungrouped = styles.find_map(|(decimal, group)| {
-        let (whole, fraction) = cell.split_once(MARKS[decimal]).unwrap_or((&cell, ""));
+    styles.find_map(|(decimal, group)| {
+        let (whole, fraction) = cell.split_once(MARKS[decimal]).unwrap_or((cell, ""));
         let value = finite(&format!("{}.{fraction}", whole.replace(group, "")))
             .filter(|_| whole.contains(group) && is_grouped(whole, group))?;
         Some((
             value,
             if fraction.is_empty() && !MARKS.contains(&group) { Style::Plain } else { Style::Decimal(decimal) },
         ))
-    });
-    ungrouped.or_else(|| finite(&cell).and_then(|_| number(&cell)))
+    })
 }
 
 struct Header {
@@ -164,6 +167,14 @@ pub(super) fn read(text: &str) -> Result<Raw, String> {
                 "line {line} has more cells than the header has names; with decimal commas, part the cells by semicolons"
             ));
         }
+        let is_row = |text: &str| {
+            text.split(char::from(separator)).nth(time.0).is_some_and(|cell| number(cell.trim()).is_some())
+        };
+        if row.as_slice().contains('\n')
+            && row.as_slice().lines().skip(1).any(|text| text.contains(char::from(separator)) && is_row(text))
+        {
+            return Err(format!("line {line} opens a quote that takes in the rows below it; remove the quote"));
+        }
         lines.push(line);
         for (place, column) in columns.iter_mut().enumerate() {
             let Ok(values) = column else { continue };
@@ -188,7 +199,7 @@ pub(super) fn read(text: &str) -> Result<Raw, String> {
             }
         }
     }
-    let settled = [!decimal[1], !decimal[0] && (decimal[1] || separator == b';')];
+    let settled = [!decimal[1] && (decimal[0] || separator == b','), !decimal[0] && decimal[1]];
     for (column, doubts) in columns.iter_mut().zip(doubts).filter(|column| column.0.is_ok()) {
         if let Some((line, cell)) =
             doubts.into_iter().zip(settled).find_map(|(doubt, settled)| doubt.filter(|_| !settled))

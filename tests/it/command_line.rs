@@ -2,7 +2,7 @@
 
 use regex_lite::Regex;
 
-use crate::support::{DEMO, Desk, Outcome, repository};
+use crate::support::{DEMO, Desk, Outcome, assert_close, repository};
 
 /// The examples that need no Python.
 fn examples() -> impl Iterator<Item = xiloop::examples::Example> {
@@ -71,10 +71,11 @@ fn a_sweep_prints_a_summary_and_keeps_its_worst_traces() {
                 .iter()
                 .all(|found| kept.contains(&found["worst"]["run"]))
     );
-    assert_eq!(
-        desk.manifest("out")["requirements"][0]["spread"]["p95"].as_f64(),
-        Some(desk.number("out", "select overshoot_pct from runs order by 1 limit 1 offset 1899"))
-    );
+    // Of 2000 values, 95 % of the way from the first to the last is at place 1899.05.
+    let [below, above] = [1899, 1900]
+        .map(|place| desk.number("out", &format!("select overshoot_pct from runs order by 1 limit 1 offset {place}")));
+    let p95 = desk.manifest("out")["requirements"][0]["spread"]["p95"].as_f64().unwrap();
+    assert_close(p95, 0.95 * below + 0.05 * above, 1e-12);
 }
 
 #[test]

@@ -184,3 +184,70 @@ requirements: [{id: R, metric: root, max: 1}]";
     desk.write("more.yaml", plan.replace("name: s,", "name: other,"));
     desk.xiloop(&["judge", "more.yaml", "--evidence", "out"]).exits(2).says("never run");
 }
+
+#[test]
+fn sql_means_what_it_does_elsewhere() {
+    let desk = Desk::new();
+    let plan = "plant: actuator
+scenarios: [{name: s, setpoint: 2 * t, duration: 3, dt: 0.01}]
+metrics:
+  slew: max(setpoint - lag(setpoint) over (order by t))
+  time: sum(0.01)
+  root: quantile_cont(sqrt(1 - setpoint), 0.01)
+requirements: [{id: R, metric: root, max: 1}]";
+    desk.run(plan, "out", &[]).exits(1).says("INCONCLUSIVE");
+    assert_eq!(desk.column("out", "select round(slew + time, 9) from runs"), [3.03]);
+    for (sql, value) in [
+        ("select count(*) filter (where t < 1) - count(*) from telemetry", -201.0),
+        ("select 1 - n from (select count(*) as n from telemetry) as counted", -300.0),
+        ("select -sum(1) from telemetry", -301.0),
+        ("select max(t) - min(t) - 0.5 from telemetry", 2.5),
+    ] {
+        assert_eq!(desk.number("out", sql), value, "{sql}");
+    }
+    let sum = |terms| format!("select {} from telemetry limit 1", vec!["1"; terms].join("+"));
+    assert_eq!(desk.number("out", &sum(100)), 100.0);
+    desk.xiloop(&["query", "out", &sum(20_000)]).exits(2).says("past the limit");
+}
+
+#[test]
+fn a_changed_table_answers_no_query() {
+    let desk = Desk::new();
+    desk.run(DEMO, "good", &[]).exits(0);
+    desk.run(DEMO, "bad", &["--set", "device.kp=20"]).exits(1);
+    let part = format!("checks/{}", desk.list("bad/checks")[0]);
+    std::fs::copy(desk.path(&format!("good/{part}")), desk.path(&format!("bad/{part}"))).unwrap();
+    desk.xiloop(&["query", "bad", "select count(*) from checks where verdict != 'PASS'"]).exits(1).says(&part);
+}
+
+#[test]
+fn runs_are_never_judged_as_a_scenario_or_a_sweep_that_they_were_not() {
+    let desk = Desk::new();
+    desk.run(DEMO, "out", &[]).exits(0);
+    let judge = |plan: &str| desk.write("new.yaml", plan).xiloop(&["judge", "new.yaml", "--evidence", "out"]);
+    judge(&DEMO.replace("duration: 3", "duration: 3000 ms, description: the same")).exits(0);
+    judge(&DEMO.replace(", setpoint: 1, duration: 3", "")).exits(0);
+    judge(&DEMO.replace("setpoint: 1", "setpoint: 2")).exits(2).says("setpoint` is 2.0, but these runs had 1.0");
+    judge(&format!("{DEMO}sensors: {{measurement: {{noise: 0.1}}}}")).exits(2).says("noise");
+    judge(&format!("{DEMO}sweep: {{tolerances: {{plant.J: {{pct: 50}}}}, corners: true}}")).exits(2).says("`sweep");
+}
+
+#[test]
+fn a_long_run_is_written_read_and_drawn_in_stretches() {
+    let desk = Desk::new();
+    // The command is at its limit in the 300,000 rows before 300 s, of 600,001.
+    let plan = "plant: {type: first_order, params: {K: 0.01}}
+device: {type: pid, params: {kp: 100, ki: 0, kd: 0}}
+scenarios: [{name: s, setpoint: {steps: [[0, 5], [300, 0.1]]}, duration: 600}]
+requirements: [{id: R, metric: max, max: 1}]";
+    desk.run(plan, "out", &["--csv", "traces"]).exits(0);
+    assert!(desk.read("out/report.md").contains("| 50 % |"));
+    let stored = desk.read("traces/s.csv");
+    assert_eq!(stored.lines().count(), 1 + 600_001);
+    assert!(stored.lines().last().unwrap().starts_with("600.0,0.1,"));
+    desk.xiloop(&["replay", "out", "--run", "0", "--csv", "again.csv"]).exits(0).says("600,001 rows");
+    assert!(stored == desk.read("again.csv"));
+    desk.xiloop(&["verify", "out", "--rerun"]).exits(0);
+    desk.run(plan, "none", &["--csv", "replayed", "--telemetry", "none"]).exits(0);
+    assert!(stored == desk.read("replayed/s.csv"));
+}

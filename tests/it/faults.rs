@@ -236,3 +236,36 @@ fn campaigns_at_once_never_share_a_folder() {
     assert_eq!(desk.list("artifacts").len(), 4);
     desk.xiloop(&["verify", "one"]).exits(0);
 }
+
+#[test]
+fn a_part_whose_trace_was_lost_is_run_again_on_resuming() {
+    let (desk, plan) = (Desk::new(), format!("{DEMO}sweep: {{grid: {{device.kp: {{from: 2, to: 2.1, steps: 700}}}}}}"));
+    desk.run(&plan, "out", &[]).exits(0);
+    let (whole, parts) = (table_hashes(&desk, "out"), desk.list("out/telemetry"));
+    desk.write(&format!("out/telemetry/{}", parts[0]), "PAR1");
+    for lost in ["out/manifest.json".into(), format!("out/telemetry/{}", parts[1])] {
+        std::fs::remove_file(desk.path(&lost)).unwrap();
+    }
+    desk.run(&plan, "out", &["--resume"]).exits(0);
+    assert_eq!(table_hashes(&desk, "out"), whole);
+}
+
+#[test]
+fn a_run_too_long_to_judge_whole_is_refused() {
+    let plan = format!("{DEMO}metrics: {{effort: sum(command)}}").replace("duration: 3", "duration: 900000");
+    Desk::new().run(&plan, "out", &[]).exits(2).says("past the limit of 10^8");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hung_process_ends_when_the_campaign_is_killed() {
+    let desk = Desk::new();
+    let device = "{type: process, boot_timeout: 100, command: [sh, -c, 'echo $$ > pid; exec sleep 1000']}";
+    let run = Background::start(&mut desk.write("plan.yaml", DEMO).command(&["run", "plan.yaml", "--device", device]));
+    wait_until(|| desk.path("pid").exists() && desk.read("pid").ends_with('\n'));
+    let is_alive =
+        || std::fs::read(format!("/proc/{}/cmdline", desk.read("pid").trim())).is_ok_and(|words| !words.is_empty());
+    wait_until(is_alive);
+    drop(run);
+    wait_until(|| !is_alive());
+}

@@ -162,3 +162,46 @@ fn a_changed_header_is_compiled_again_and_the_evidence_replays_without_the_origi
         desk.read("csv/step.csv")
     );
 }
+
+#[test]
+fn code_that_flags_bring_in_is_never_stale_and_is_kept() {
+    let code = "#include \"xiloop.h\"\n#include <gain.h>\nfloat sign(void);\nvoid xiloop_reset(void) {}
+int xiloop_set(const char *name, float value) { return 0; }
+void xiloop_step(const float *reads, float *writes, float dt) { writes[0] = GAIN * sign(); }";
+    for flags in [
+        "-isystem, vendor, sign.o",
+        "-MMD, -MF, deps, -I, vendor, -L., -lsign",
+        "-include, vendor/gain.h, -Ivendor, libsign.a",
+    ] {
+        let desk = Desk::new();
+        let plan = format!(
+            "plant: actuator
+device: {{type: c, sources: [code.c], flags: [{flags}]}}
+scenarios: [{{name: s, setpoint: 1, duration: 0.1}}]
+requirements: [{{id: R, metric: final, signal: command, max: 9}}]"
+        );
+        desk.write("code.c", code);
+        for (out, gain, sign) in [("a", 2, 1), ("b", 3, 1), ("c", 3, -1)] {
+            desk.write("vendor/gain.h", format!("#define GAIN {gain}"));
+            desk.write("sign.c", format!("float sign(void) {{ return {sign}; }}"));
+            let build = "cc -c -fPIC sign.c && ar rc libsign.a sign.o";
+            Outcome::of(Command::new("sh").args(["-c", build]).current_dir(desk.path(""))).exits(0);
+            desk.run(&plan, out, &[]).exits(0);
+            assert_eq!(desk.number(out, "select measured from checks"), f64::from(gain * sign), "{flags}");
+        }
+        desk.xiloop(&["verify", "a", "--rerun", "--allow-code"]).exits(0);
+        desk.xiloop(&["verify", "a"]).exits(0);
+    }
+}
+
+#[test]
+fn a_program_that_hung_code_started_is_ended_with_it() {
+    let code = reference()
+        .replace("writes[0] = command;", "writes[0] = system(\"sleep 100000\");")
+        .replace("<string.h>", "<string.h>\n#include <stdlib.h>");
+    let desk = Desk::new();
+    desk.write("src/code.c", code)
+        .run(DEMO, "out", &["--device", &C.replace('}', ", timeout: 0.2}")])
+        .exits(3)
+        .says("hung");
+}

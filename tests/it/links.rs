@@ -126,3 +126,22 @@ fn real_time_leaves_the_physics_as_they_are_and_records_its_jitter() {
     assert_eq!(desk.manifest("paced")["realtime"]["jitter"]["count"], 51);
     assert!(desk.read("paced/report.md").contains("overruns in 51 ticks"));
 }
+
+#[test]
+fn runs_of_two_firmwares_are_never_one_campaign() {
+    let desk = Desk::new();
+    let plan = "plant: actuator
+device: {type: process, command: [sh, board.sh]}
+scenarios: [{name: a, setpoint: 1, duration: 0.01}, {name: b, setpoint: 2, duration: 0.01}]
+requirements: [{id: R, metric: max, max: 1}]";
+    desk.write(
+        "board.sh",
+        "while read -r verb _; do case $verb in I) cat version;; T) echo 0;; *) echo OK;; esac; done",
+    );
+    let shard = |version, shard, out| desk.write("version", version).run(plan, out, &["--shard", shard]).exits(0);
+    shard("v1\n", "1/2", "first");
+    shard("v1\n", "2/2", "same");
+    shard("v2\n", "2/2", "other");
+    desk.xiloop(&["merge", "first", "same"]).exits(0);
+    desk.xiloop(&["merge", "first", "other"]).exits(2).says("`v1` in some runs and `v2` in others");
+}

@@ -79,6 +79,10 @@ fn what_is_missing_or_ambiguous_is_refused_with_its_line() {
         ("sample,setpoint,measurement\n0,1,0\n1,1,1\n", "no column is the time"),
         ("0,1,0\n1,1,1\n", "no header"),
         ("t,setpoint,measurement\n0,1,0\n#N/A,1,9\n2,1,1\n", "line 3: `t` has `#N/A`"),
+        ("t,setpoint,measurement\n0,1,0\n#DIV/0!,#DIV/0!,#DIV/0!\n2,1,1\n", "line 3: `t` has `#DIV/0!`"),
+        ("t;setpoint;measurement\n0;1;950\n1;1;1.250\n", "line 3: `1.250` could be"),
+        ("time (\u{fffd}s),setpoint,measurement\n0,1,0\n1,1,1\n", "no column is the time"),
+        ("t,setpoint,measurement,note\n0,1,0,\"a\n1,1,9,\n2,1,1,b\"\n3,1,1,\n", "line 2 opens a quote"),
         ("t,setpoint\n0,0\n1,1\n", "no signal `measurement`"),
         ("t,setpoint,speed\n0,1,0\n1,1,1\n", "no signal `measurement`"),
     ] {
@@ -95,7 +99,7 @@ scenarios: [{name: one, setpoint: 1, duration: 4}, {name: two, setpoint: 2, dura
 requirements: [{id: r, metric: steady_state_error, max: 0.01}, {id: late, always: speed < 3, to: 9, scenarios: [two]}]";
     let arguments = ["judge", "plan.yaml", "--log", "log.csv", "--scenario"];
     desk.write("plan.yaml", plan).write("log.csv", log).xiloop(&arguments[..4]).exits(2).says("--scenario");
-    desk.xiloop(&[&arguments[..], &["one"]].concat()).exits(0);
+    desk.xiloop(&[&arguments[..], &["one"]].concat()).exits(0).says("do not cover `one`: late");
     desk.xiloop(&[&arguments[..], &["two"]].concat()).exits(1).says("FAIL").says("outlasts");
 }
 
@@ -112,6 +116,9 @@ fn a_log_must_cover_its_scenario_and_is_never_overwritten() {
     judge(&whole, &[]).exits(0);
     judge(&lines(|line| line < 300), &[]).exits(2).says("but its scenario 4 s");
     judge(&lines(|line| !(100..200).contains(&line)), &[]).exits(2).says("no rows from t = 0.982 s");
+    judge(&lines(|line| line == 150 || !(100..200).contains(&line)), &[]).exits(2).says("no rows from t = 0.982 s");
+    judge(&lines(|line| line % 35 < 5 || line > 395), &[]).exits(2).says("no rows from");
+    judge(&lines(|line| line < 100 || line % 25 == 0), &[]).exits(0);
     judge(&whole, &["--csv", "."]).exits(2).says("would be overwritten");
     judge(&whole, &["--html", "plan.yaml"]).exits(2).says("would be overwritten");
     judge(&whole, &["--html", "same", "--junit", "same"]).exits(2).says("two options");
@@ -128,9 +135,33 @@ fn a_mean_weighs_uneven_rows_by_their_time() {
 }
 
 #[test]
-fn a_recording_that_begins_after_the_run_is_refused() {
+fn a_recording_that_misses_the_run_is_refused() {
     let plan = "plant: actuator
 scenarios: [{name: s, duration: 3, setpoint: {file: late.csv, column: y}}]
 requirements: [{id: M, metric: max, max: 2}]";
     Desk::new().write("late.csv", "t,y\n10,1\n11,9\n").run(plan, "out", &[]).exits(2).says("after the run ends");
+    Desk::new().write("late.csv", "t,y\n-9,9\n-1,1\n").run(plan, "out", &[]).exits(2).says("before the run begins");
+    Desk::new().write("late.csv", "t,y\n0,0\n100,9\n200,9\n").run(plan, "out", &[]).exits(2).says("time (ms)");
+}
+
+#[test]
+fn a_log_is_never_judged_as_a_scenario_that_it_does_not_record() {
+    let desk = Desk::new();
+    desk.write("log.csv", csv("t,setpoint,measurement", ","));
+    for (setpoint, status) in [("1", 0), ("2", 2), ("-1", 2), ("{steps: [[0, 1], [2, 3]]}", 2), ("t / 4", 0), ("t", 2)]
+    {
+        desk.write("plan.yaml", format!("scenarios: [{{name: s, setpoint: {setpoint}}}]\n{PLAN}"));
+        desk.xiloop(&["judge", "plan.yaml", "--log", "log.csv"]).exits(status);
+    }
+}
+
+#[test]
+fn a_window_that_a_log_mostly_misses_never_passes() {
+    let desk = Desk::new();
+    desk.write("plan.yaml", "requirements: [{id: R, metric: min, signal: y, to: 2, max: 0}]");
+    let judge =
+        |log: &str, out| desk.write("log.csv", log).xiloop(&["judge", "plan.yaml", "--log", "log.csv", "--out", out]);
+    judge("t,y\n1.9,0\n2,0\n2.1,0\n", "late").exits(1).says("INCONCLUSIVE");
+    judge("t,y\n0,0\n2,\u{2212}3.125\n2.1,0\n", "whole").exits(0);
+    assert_eq!(desk.number("whole", "select measured from checks"), -3.125);
 }

@@ -134,3 +134,20 @@ fn another_device_keeps_the_params_but_cannot_drop_an_option() {
         .exits(2)
         .says("no base value");
 }
+
+#[test]
+fn a_slowly_unstable_loop_never_passes_its_measured_margins() {
+    // With ki below zero, the characteristic polynomial 0.5 s^2 + 5 s + 2 ki has a root just right of the origin.
+    let plan = "plant: first_order
+device:
+  type: equations
+  params: {ki: 0}
+  states: {i: 0}
+  each_tick: {i: i + (setpoint - measurement) * dt, command: 2 * (setpoint - measurement) + ki * i}
+scenarios: [{name: s, setpoint: 1, duration: 5}]
+requirements: [{id: PM, metric: phase_margin_deg, min: 45}]
+sweep: {grid: {device.ki: [-0.05, -0.005, 0, 0.005, 0.05, 2]}}";
+    let desk = Desk::new();
+    desk.run(plan, "out", &[]).exits(1);
+    assert_eq!(desk.column("out", "select verdict = 'PASS' from runs"), [false, false, true, true, true, true]);
+}

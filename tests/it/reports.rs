@@ -94,3 +94,25 @@ fn a_report_inside_the_folder_is_sealed_with_it_and_none_is_added_later() {
     desk.xiloop(&["verify", "out"]).exits(0);
     assert!(desk.manifest("out")["files"]["csv/step.csv"].is_string());
 }
+
+#[test]
+fn no_report_replaces_an_input_or_the_evidences_own() {
+    let desk = Desk::new();
+    let plan = DEMO.replace("name: step, setpoint: 1", "name: 'up/down', setpoint: {file: up_down.csv, column: y}");
+    desk.write("up_down.csv", "t,y\n0,1\n3,1\n");
+    desk.run(&plan, "out", &["--csv", "."]).exits(2).says("would be overwritten");
+    desk.run(&plan, "out", &["--junit", "out/report.md"]).exits(2).says("belongs to the evidence");
+    desk.write("plan.yaml", format!("{plan}tune: {{device.kp: [1, 3]}}"));
+    desk.xiloop(&["tune", "plan.yaml", "--html", "up_down.csv"]).exits(2).says("would be overwritten");
+    desk.xiloop(&["tune", "plan.yaml", "--write", "new/tuned.yaml"]).exits(0);
+    assert!(desk.read("new/tuned.yaml").contains("file: ../up_down.csv"));
+}
+
+#[test]
+fn an_earlier_junit_does_not_outlive_a_plan_that_is_refused() {
+    let desk = Desk::new();
+    desk.run(DEMO, "good", &["--junit", "junit.xml"]).exits(0);
+    assert!(desk.read("junit.xml").contains("errors=\"0\""));
+    desk.run(&DEMO.replace("max: 30", "mx: 30"), "bad", &["--junit", "junit.xml"]).exits(2);
+    assert!(desk.read("junit.xml").contains("errors=\"1\"") && desk.read("junit.xml").contains("`mx`"));
+}

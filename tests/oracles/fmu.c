@@ -43,7 +43,7 @@ static int say(Model *m, int status, const char *what, int number, double value)
 #else
     char message[200];
     snprintf(message, sizeof message, format, what, number, value);
-    m->logger(m->environment, status, "logStatusError", message);
+    if (m->logger != NULL) { m->logger(m->environment, status, "logStatusError", message); }
 #endif
     return status;
 }
@@ -52,6 +52,9 @@ static int reset(Model *m) {
     memset(m->v, 0, sizeof m->v);
     m->v[TAU] = 0.5;
     m->v[KP] = m->v[KI] = m->v[GEAR] = 1;
+#ifdef AT_REST_ON_U
+    m->v[U] = AT_REST_ON_U;
+#endif
     m->state = INSTANTIATED;
     return OK;
 }
@@ -136,6 +139,9 @@ int NAME(Terminate)(Model *m) { return OK; }
 
 int NAME(ExitInitializationMode)(Model *m) {
     if (m->state != INITIALISING) { return say(m, ERROR, "not initialising", m->state, 0); }
+#ifdef AT_REST_ON_U
+    m->v[Y] = m->v[U];
+#endif
     m->state = STEPPING;
     return OK;
 }
@@ -190,7 +196,7 @@ Model *fmi3InstantiateCoSimulation(const char *name, const char *token, const ch
                                    size_t required_count, void *environment, Logger logger, void *update) {
     char path[4096];
     snprintf(path, sizeof path, "%sdata/gain.txt", resources);
-    return event_mode ? NULL : instantiate(token, path, logger, environment);
+    return event_mode ? NULL : instantiate(token, path, logging ? logger : NULL, environment);
 }
 
 int fmi3EnterInitializationMode(Model *m, bool has_tolerance, double tolerance, double start, bool has_stop,

@@ -236,3 +236,31 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(run, files, pack):
 def test_a_library_that_does_not_load_never_passes(run, files, pack, version):
     campaign = run(plant_plan(pack(files() | {fmus.binary_name(version): b"not a library"})))
     assert campaign.exit in {2, 3} and re.search("load", campaign.output), campaign.output
+
+
+def edited(files, old, new):
+    return files | {"modelDescription.xml": files["modelDescription.xml"].replace(old.encode(), new.encode(), 1)}
+
+
+def test_an_input_keeps_its_start_through_initialisation(run, files, pack):
+    path = pack(files("plant", "AT_REST_ON_U=20"))
+    with fmpy_instance(path, {}) as (_, get, _):
+        assert run(plant_plan(path)).trace()["y"][0] == get("y") == 20
+
+
+def test_a_value_outside_its_range_is_an_error(run, files, pack):
+    path = pack(edited(files(), 'start="0.5"', 'start="0.5" min="0.4" max="0.6"'))
+    campaign = run(plant_plan(path) | {"sweep": {"grid": {"plant.tau": [0.3, 0.4, 0.7]}}})
+    assert [row["status"] for row in campaign.runs] == ["error", "ok", "error"]
+    assert "from 0.4 to 0.6, not 0.3" in campaign.output
+
+
+def test_a_solvers_guess_is_no_parameter(run, files, pack):
+    campaign = run(plant_plan(pack(edited(files(), 'name="tau"', 'name="tau" initial="approx"')), tau=1))
+    assert (campaign.exit, "solver's guess" in campaign.output) == (2, True)
+
+
+def test_an_input_clock_is_refused(run, files, pack):
+    clock = '<Clock name="tick" valueReference="900" causality="input" intervalVariability="triggered"/>'
+    campaign = run(plant_plan(pack(edited(files(), "</ModelVariables>", f"{clock}</ModelVariables>"))))
+    assert (campaign.exit, "event mode" in campaign.output) == (2, True)
