@@ -13,7 +13,7 @@ use crate::judge::Injector;
 use crate::plan::{Address, Device, DeviceKind, Loop, Model, PlantKind, Profile, Scenario};
 use crate::plant::{ChannelBlock, EquationPlant, Equations, ForeignPlant, Input, Linear, Logged, Terminals};
 use crate::sim::random::Stream;
-use crate::sim::{Block, Chain, Column, Every, LANES, Pack, Rig, Shape, Stepper, split_ticks};
+use crate::sim::{Block, Chain, Column, Every, Extremes, LANES, Pack, Rig, Shape, Stepper, split_ticks};
 
 /// Bytes of the first-level cache that a tile, and that the blocks' coefficients, may each take.
 const TILE_BYTES: usize = 32 << 10;
@@ -51,23 +51,26 @@ impl Loop {
 
     fn is_fused(&self) -> bool {
         let Model { plant, devices, inputs, sensors, actuators } = &self.model;
-        let ([device], [(input, _)]) = (&devices[..], &inputs[..]) else {
+        let disturbed = self.model.is_disturbed();
+        let setpoints: Vec<_> = inputs.iter().filter(|input| !disturbed || input.0.text != "disturbance").collect();
+        let ([device], [(input, _)]) = (&devices[..], &setpoints[..]) else {
             return false;
         };
         let order = || match &plant.kind {
             PlantKind::Linear { model, .. } => Linear::plain_order(*model, &plant.params),
-            PlantKind::Equations(dynamics) => Equations::new(plant, dynamics, 1, self.timeline.dt()).plain_order(),
+            PlantKind::Equations(dynamics) if !disturbed => {
+                Equations::new(plant, dynamics, 1, self.timeline.dt()).plain_order()
+            }
             _ => None,
         };
         let place = |name: &crate::plan::Name| self.signals.place(&name.text);
-        matches!(device.kind, DeviceKind::Pid(options) if Pid::is_plain(options, &device.params))
+        matches!(device.kind, DeviceKind::Pid(_))
             && device.period.is_none()
             && self.probe.is_none()
             && sensors.is_empty()
             && actuators.is_empty()
-            && self.signals.names.len() == 3
+            && self.signals.names.len() == 3 + usize::from(disturbed)
             && plant.inputs.len() == 1
-            && !self.model.is_disturbed()
             && device.reads.iter().map(place).eq([place(input), place(&plant.outputs[0])])
             && order().is_some_and(|order| order <= fused::MAX_ORDER)
     }
@@ -164,17 +167,16 @@ impl<'a> Workshop<'a> {
         if let [Device { kind: DeviceKind::Pid(options), params, writes, .. }] = &model.devices[..]
             && let Some(plant) = linear.take_if(|_| wired.is_fused() && !realtime && shape.width <= fused::width())
         {
-            let (pid, command, mut columns) =
-                (Pid::new(*options, params, pins(0)), own(&writes[0].text).with_peaks(), columns.clone());
-            columns[signals.place(&writes[0].text)] = command.clone();
-            let fused = Fused {
-                setpoint: inputs.remove(0),
-                pid,
-                plant,
-                measurement: terminals.outputs[0].clone(),
-                command,
-                limited: true,
-            };
+            let (pid, mut columns) = (Pid::new(*options, params, pins(0)), columns.clone());
+            let ends = [(&model.plant.outputs[0], Extremes::Both), (&writes[0], Extremes::Peak)].map(|(name, kind)| {
+                let column = &mut columns[signals.place(&name.text)];
+                *column = column.with_extremes(kind);
+                column.clone()
+            });
+            if model.is_disturbed() && model.inputs[0].0.text == "disturbance" {
+                inputs.reverse();
+            }
+            let fused = Fused::new(inputs, pid, plant, ends);
             return Rig::new(shape, columns, timeline.clone(), Box::new(fused));
         }
         let plant: Box<dyn Block> = match (&model.plant.kind, linear, equations) {
@@ -253,7 +255,7 @@ impl<'a> Workshop<'a> {
             DeviceKind::Equations(logic) => Box::new(EquationDevice::new(device, logic, pins)),
             DeviceKind::C(code) => {
                 let (library, pulse) = self.foreign(code);
-                Box::new(OneLane::new(CDevice::new(library, pulse), device, pins))
+                Box::new(OneLane::new(CDevice::new(library, pulse, &pins), device, pins))
             }
             DeviceKind::Fmu(own) => {
                 let mut inputs = own.inputs.clone();

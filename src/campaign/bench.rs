@@ -11,7 +11,7 @@ use super::whole::Whole;
 use crate::device::Observations;
 use crate::evidence::{Outcomes, Place};
 use crate::judge::{Check, Judge};
-use crate::plan::{Address, Scenario};
+use crate::plan::{Address, Metric, Scenario};
 use crate::sim::{Batch, LANES, Playback, Recorder, Rig, Shape, Status, Trace};
 use crate::{Error, Result};
 
@@ -258,41 +258,43 @@ impl<'a> Bench<'a> {
     }
 
     fn judge(&mut self, outcomes: &mut Outcomes) -> Result<()> {
-        let (scenario, paths) = (self.shop.scenario, self.batch.swept.len());
-        if let Some((.., recorder)) = &self.rig {
-            self.whole.measure(&self.batch, &recorder.traces).map_err(Error::Bench)?;
+        let Self { shop, batch, whole, rig, places, values, .. } = self;
+        let (scenario, statuses, first_row) = (shop.scenario, batch.statuses(), outcomes.run.len());
+        if let Some((_, judge, recorder)) = rig {
+            judge.conclude();
+            whole.measure(batch, &recorder.traces).map_err(Error::Bench)?;
         }
-        for (lane, (&run, status)) in self.batch.runs.iter().zip(self.batch.statuses().iter()).enumerate() {
-            outcomes.push_run(run, self.index, self.places[lane], status);
-            let (swept, metrics) = outcomes.values.split_at_mut(paths);
-            swept.iter_mut().zip(&self.values[lane * paths..]).for_each(|(column, &value)| column.push(value));
-            match (Check::of_status(status, &scenario.timeline), &mut self.rig) {
-                (None, Some((_, judge, recorder))) => {
-                    metrics
-                        .iter_mut()
-                        .zip(judge.standard(lane).into_iter().chain(self.whole.metrics(lane)))
-                        .for_each(|(column, value)| column.push(value));
-                    for (i, &requirement) in scenario.requirements.iter().enumerate() {
-                        let check = match judge.check(i, lane) {
-                            Some(check) => check,
-                            None => self.whole.check(
-                                &self.shop,
-                                requirement,
-                                &self.batch,
-                                (lane, self.places[lane]),
-                                &recorder.traces[lane],
-                            )?,
-                        };
-                        outcomes.push_check(requirement, check);
-                    }
-                }
-                (check, _) => {
-                    metrics.iter_mut().for_each(|column| column.push(f64::NAN));
-                    scenario
-                        .requirements
-                        .iter()
-                        .zip(check.iter().cycle())
-                        .for_each(|(&requirement, check)| outcomes.push_check(requirement, check.clone()));
+        outcomes.push_runs(&batch.runs, self.index, places, &statuses);
+        let (swept, metrics) = outcomes.values.split_at_mut(batch.swept.len());
+        for (path, column) in swept.iter_mut().enumerate() {
+            column.extend(values.chunks_exact(batch.swept.len()).map(|values| values[path]));
+        }
+        for (metric, column) in metrics.iter_mut().enumerate() {
+            column.extend(statuses.iter().enumerate().map(|(lane, status)| match (status, &*rig) {
+                (Status::Ok, Some((_, judge, _))) if metric < Metric::STANDARD.len() => judge.standard(metric, lane),
+                (Status::Ok, _) => whole.metric(metric - Metric::STANDARD.len(), lane),
+                _ => f64::NAN,
+            }));
+        }
+        for (lane, status) in statuses.iter().enumerate() {
+            let (Status::Ok, Some((_, judge, recorder))) = (status, &mut *rig) else {
+                let checks = Check::of_status(status, &scenario.timeline).into_iter().cycle();
+                scenario
+                    .requirements
+                    .iter()
+                    .zip(checks)
+                    .for_each(|(&requirement, check)| outcomes.push_check(first_row + lane, requirement, check));
+                continue;
+            };
+            for (i, &requirement) in scenario.requirements.iter().enumerate() {
+                if !judge.check(
+                    i,
+                    lane,
+                    #[inline(always)]
+                    |check| outcomes.push_check(first_row + lane, requirement, check),
+                ) {
+                    let check = whole.check(shop, requirement, batch, (lane, places[lane]), &recorder.traces[lane])?;
+                    outcomes.push_check(first_row + lane, requirement, check);
                 }
             }
         }

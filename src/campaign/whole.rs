@@ -34,7 +34,6 @@ pub(super) struct Reference<'a> {
 pub(super) struct Whole<'a> {
     /// Each metric over the whole run, then those over a requirement's window.
     measurements: Vec<Measurement>,
-    metrics: usize,
     references: Vec<Reference<'a>>,
     stability: Stability,
     baselines: HashMap<usize, (&'a Evidence, StoredRuns<'a>)>,
@@ -51,7 +50,7 @@ impl<'a> Whole<'a> {
 
     pub fn new(shop: &Workshop<'a>, index: usize, shape: Shape) -> Result<Self> {
         let (context, scenario, plan) = (shop.context, shop.scenario, shop.context.plan);
-        let mut whole = Self { metrics: plan.metrics.len(), ..Self::default() };
+        let mut whole = Self::default();
         let is_margin = |&place: &usize| matches!(&plan.requirements[place].form, Form::Metric(measure, _) if measure.metric.is_margin());
         if scenario.requirements.iter().any(is_margin) {
             whole.stability = Stability::new(&scenario.loops[0], shape.width);
@@ -145,9 +144,9 @@ impl<'a> Whole<'a> {
         Ok(())
     }
 
-    /// A lane's value of each of the plan's metrics.
-    pub fn metrics(&self, lane: usize) -> impl Iterator<Item = f64> {
-        self.measurements[..self.metrics].iter().map(move |measurement| measurement.values[lane])
+    /// A lane's value of one of the plan's metrics.
+    pub fn metric(&self, metric: usize, lane: usize) -> f64 {
+        self.measurements[metric].values[lane]
     }
 
     pub fn check(
@@ -173,16 +172,17 @@ impl<'a> Whole<'a> {
             _ => unreachable!("the judge folds the other forms"),
         };
         let values = &trace.signals[scenario.signals().place(&matches.signal.text)];
-        let against = |times: &[f64], other: &[f64]| compare(matches, window, &scenario.timeline, values, times, other);
+        let against =
+            |own: &[f64], other: [&[f64]; 2]| compare(matches, window, &scenario.timeline, [own, values], other);
         let Some(reference) = self.references.iter().find(|reference| reference.wired.requirement == Some(place))
         else {
             return Ok(match self.baseline(shop, place, matches, at)? {
-                Ok([times, other]) => against(&times, &other),
+                Ok([times, other]) => against(&self.times, [&times, &other]),
                 Err(why) => Check::unmeasured(Verdict::Inconclusive, why),
             });
         };
         Ok(match &reference.statuses[lane] {
-            Status::Ok => against(&self.times, &reference.recorder.traces[lane].signals[0]),
+            Status::Ok => against(&self.times, [&self.times, &reference.recorder.traces[lane].signals[0]]),
             Status::Error { message, .. } | Status::NotRun { message } => {
                 Check::unmeasured(Verdict::Error, format!("with the other device: {message}"))
             }

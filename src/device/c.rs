@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use libloading::Library;
 
 use super::controller::fit_floats;
-use super::{Controller, Fault};
+use super::{Controller, Fault, Pins};
 use crate::sim::Row;
 
 /// Room past the signals that the plan names, so that code which expects more is caught and harms nothing.
@@ -47,8 +47,9 @@ pub struct CDevice {
 }
 
 impl CDevice {
-    pub fn new(library: PathBuf, pulse: Pulse) -> Self {
-        Self { library, pulse, loaded: None, reads: Vec::new(), writes: Vec::new() }
+    pub fn new(library: PathBuf, pulse: Pulse, pins: &Pins) -> Self {
+        let (reads, writes) = (vec![f32::NAN; pins.reads.len() + SPARE], vec![0.0; pins.writes.len() + SPARE]);
+        Self { library, pulse, loaded: None, reads, writes }
     }
 
     fn load(&self) -> Result<Loaded, libloading::Error> {
@@ -82,6 +83,7 @@ impl Controller for CDevice {
     fn begin(&mut self, params: &[(&str, f64)]) -> Result<(), Fault> {
         // Loading the library anew gives it fresh globals, as at power-on.
         self.end()?;
+        self.writes.fill(f32::from_bits(UNSET));
         let loaded = self
             .pulse
             .during(|| self.load())
@@ -101,14 +103,16 @@ impl Controller for CDevice {
     #[inline(always)]
     fn tick(&mut self, row: Row, reads: &[f64], writes: &mut [f64], dt: f64) -> Result<(), Fault> {
         fit_floats(reads)?;
-        self.reads.resize(reads.len() + SPARE, f32::NAN);
-        self.writes.resize(writes.len() + SPARE, 0.0);
         self.reads.iter_mut().zip(reads).for_each(|(narrow, &wide)| *narrow = wide as f32);
-        self.writes[..=writes.len()].fill(f32::from_bits(UNSET));
         let step = self.loaded.as_ref().expect("a run has begun").step;
         // SAFETY: both arrays are longer than the plan says the code needs.
         self.pulse.during(|| unsafe { step(self.reads.as_ptr(), self.writes.as_mut_ptr(), dt as f32) });
-        let set = self.writes.iter().take(writes.len() + 1).take_while(|write| write.to_bits() != UNSET).count();
+        let mut set = 0;
+        for narrow in self.writes[..=writes.len()].iter_mut().take_while(|narrow| narrow.to_bits() != UNSET) {
+            let value = std::mem::replace(narrow, f32::from_bits(UNSET));
+            writes.get_mut(set).into_iter().for_each(|wide| *wide = value.into());
+            set += 1;
+        }
         if set != writes.len() {
             let did = if set > writes.len() { "set" } else { "did not set" };
             let (place, count) = (set.min(writes.len()), writes.len());
@@ -117,7 +121,6 @@ impl Controller for CDevice {
                 row.k
             )));
         }
-        writes.iter_mut().zip(&self.writes).for_each(|(wide, &narrow)| *wide = narrow.into());
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::Pins;
 use crate::plan::{AntiWindup, Params, PidOptions};
-use crate::sim::{Batch, Block, Pack, Param, Row, Vector, clamp, vectorized};
+use crate::sim::{Batch, Block, LANES, Pack, Param, Row, Vector, clamp, vectorized};
 
 /// One pack's coefficients, with the tick worked into them.
 #[derive(Clone, Default)]
@@ -125,9 +125,18 @@ impl Pid {
         }
     }
 
-    /// Whether a controller has none of the options.
-    pub fn is_plain(options: PidOptions, params: &Params) -> bool {
-        options == PidOptions::default() && params.number("filter").is(0.0)
+    /// Its options, and whether its derivative is filtered.
+    #[inline(always)]
+    pub fn options(&self) -> (PidOptions, bool) {
+        (self.options, self.filtered)
+    }
+
+    /// Takes a pack's first measurement, so that a derivative of that is 0 in the first tick.
+    #[inline]
+    pub fn start(&self, pack: usize, measurement: &Pack) {
+        (0..LANES)
+            .filter(|_| self.options.on_measurement)
+            .for_each(|lane| self.memories[pack].previous.set(lane, -measurement.get(lane)));
     }
 
     #[inline(always)]
@@ -140,9 +149,6 @@ impl Pid {
         for (((setpoint, measurement), command), (gains, stored)) in signals.zip(self.gains.iter().zip(&self.memories))
         {
             let (mut memory, measurement) = (stored.load(s), measurement.load(s));
-            if options.on_measurement && row.k == 0 {
-                memory.previous = -measurement;
-            }
             command.store(memory.tick::<true>(gains, options, filtered, setpoint.load(s), measurement));
             stored.store(memory, filtered);
         }
@@ -164,6 +170,9 @@ impl Block for Pid {
     }
 
     fn step(&mut self, row: Row, _: &Batch) {
+        if row.k == 0 {
+            self.pins.reads[1].row(row.slot).iter().enumerate().for_each(|(pack, first)| self.start(pack, first));
+        }
         vectorized!(s => {
             if self.options == PidOptions::default() && !self.filtered {
                 self.tick(s, row, PidOptions::default(), false);

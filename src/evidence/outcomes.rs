@@ -79,33 +79,36 @@ impl Outcomes {
         [measured, margin, t].into_iter().for_each(|column| column.reserve(runs * checks_each));
     }
 
-    /// Adds a run, less its values. Its checks follow.
+    /// Adds runs of one scenario, less their values and their checks.
     #[inline]
-    pub fn push_run(&mut self, run: u64, scenario: usize, place: Place, status: &Status) {
-        let (key, verdict, note) = match status {
-            Status::Ok | Status::Untraced => (0, -1, None),
-            Status::Diverged { row } => {
-                (1, Verdict::Fail as i32, Some(format!("a signal stopped being finite at tick {row}")))
-            }
-            Status::Error { message, .. } => (2, Verdict::Error as i32, Some(message.clone())),
-            Status::NotRun { message } => (3, Verdict::Error as i32, Some(message.clone())),
-        };
-        self.run.push(run as i64);
-        self.scenario.push(scenario as i32);
-        self.design.push(place.design as i64);
-        self.unit.push(place.unit as i64);
-        self.kind.push(place.kind as i32);
-        self.status.push(key);
-        self.verdict.push(verdict);
-        self.note.push(note.map(Cow::Owned));
+    pub fn push_runs(&mut self, runs: &[u64], scenario: usize, places: &[Place], statuses: &[Status]) {
+        let (first, rows) = (self.run.len(), self.run.len() + runs.len());
+        self.run.extend(runs.iter().map(|&run| run as i64));
+        self.design.extend(places.iter().map(|place| place.design as i64));
+        self.unit.extend(places.iter().map(|place| place.unit as i64));
+        self.kind.extend(places.iter().map(|place| place.kind as i32));
+        self.scenario.resize(rows, scenario as i32);
+        self.status.resize(rows, 0);
+        self.verdict.resize(rows, -1);
+        self.note.keys.resize(rows, -1);
+        for (row, status) in (first..).zip(statuses) {
+            let (key, verdict, note) = match status {
+                Status::Ok | Status::Untraced => continue,
+                Status::Diverged { row } => (1, Verdict::Fail, format!("a signal stopped being finite at tick {row}")),
+                Status::Error { message, .. } => (2, Verdict::Error, message.clone()),
+                Status::NotRun { message } => (3, Verdict::Error, message.clone()),
+            };
+            (self.status[row], self.verdict[row], self.note.keys[row]) =
+                (key, verdict as i32, self.note.key(note.into()));
+        }
     }
 
-    /// Adds a check of the latest run.
+    /// Adds a check of the run in a row. Checks come run after run.
     #[inline(always)]
-    pub fn push_check(&mut self, requirement: usize, check: Check) {
-        let (latest, checks) = (self.run.len() - 1, &mut self.checks);
-        self.verdict[latest] = self.verdict[latest].max(check.verdict as i32);
-        checks.run.push(self.run[latest]);
+    pub fn push_check(&mut self, row: usize, requirement: usize, check: Check) {
+        let checks = &mut self.checks;
+        self.verdict[row] = self.verdict[row].max(check.verdict as i32);
+        checks.run.push(self.run[row]);
         checks.requirement.push(requirement as i32);
         checks.verdict.push(check.verdict as i32);
         checks.measured.push(check.measured);

@@ -29,9 +29,8 @@ pub fn compare(
     wanted: &Matches,
     window: Window,
     timeline: &Timeline,
-    values: &[f64],
-    times: &[f64],
-    other: &[f64],
+    [own_times, values]: [&[f64]; 2],
+    [times, other]: [&[f64]; 2],
 ) -> Check {
     let slack = timeline.slack();
     let covers = |(first, last): (&f64, &f64)| {
@@ -55,8 +54,7 @@ pub fn compare(
     };
     let (mut lows, mut highs, mut first, mut end) = (Candidates::default(), Candidates::default(), 0, 0);
     let (mut largest, mut margin, mut breach) = (0.0_f64, f64::INFINITY, None);
-    for k in window.first..=window.last {
-        let (t, value) = (timeline.time(k), values[k as usize]);
+    let mut around = |t: f64| {
         let (from, to) = (t - wanted.time, t + wanted.time);
         while end < times.len() && times[end] <= to + slack {
             lows.push(end, |row| other[row] >= other[end]);
@@ -67,9 +65,23 @@ pub fn compare(
         let (left, right) = (before(first, from), before(end, to));
         let low = lows.from(first).map_or(left, |row| other[row]).min(left).min(right);
         let high = highs.from(first).map_or(left, |row| other[row]).max(left).max(right);
-        let nearest = value.clamp(low, high);
+        (low, high)
+    };
+    let rows = window.first as usize..window.last as usize + 1;
+    let in_step = wanted.time == 0.0 && times.get(rows.clone()) == Some(&own_times[rows.clone()]);
+    for k in rows {
+        let (t, value) = (own_times[k], values[k]);
+        let (low, high) = if in_step { (other[k], other[k]) } else { around(t) };
+        let nearest = if value < low {
+            low
+        } else if value > high {
+            high
+        } else {
+            value
+        };
         let (difference, allowed) = ((value - nearest).abs(), wanted.abs + wanted.rel * nearest.abs());
-        (largest, margin) = (largest.max(difference), margin.min(allowed - difference));
+        largest = if difference > largest { difference } else { largest };
+        margin = if allowed - difference < margin { allowed - difference } else { margin };
         if difference > allowed && breach.is_none() {
             breach = Some((
                 t,

@@ -1,10 +1,14 @@
 //! The built-in metrics, read from spans that they share.
 
-use super::span::{Event, Integrand, Interval, Source, Span, Values};
+use std::cell::Cell;
+
+use fearless_simd::prelude::*;
+
+use super::span::{Event, Integrand, Interval, Source, Span, Values, outside};
 use super::verdict::OUTLASTS;
 use super::{Check, Verdict};
 use crate::plan::{Band, Bounds, Metric, Window};
-use crate::sim::{Column, LANES, Shape, Tile, Timeline};
+use crate::sim::{Column, LANES, Mask, Pack, Shape, Tile, Timeline, Vector, clamp, vectorized};
 
 /// What to measure.
 #[derive(Clone, Copy)]
@@ -30,6 +34,23 @@ pub(super) struct Gauge {
     step: Option<(usize, Option<usize>)>,
     /// The time at which the window's last tenth begins.
     tail_time: f64,
+    /// Each pack's values, and its lanes that have each of [`FLAWS`].
+    results: Vec<(Pack, Cell<[u64; 3]>)>,
+}
+
+/// Why a run has no step to measure.
+const FLAWS: [&str; 3] = [
+    "the reference changes within the window, so it is not one step; set `from` and `to` around one",
+    "the reference does not change where the window starts; set `from` to the time of a step",
+    "the reference equals the signal's first value, so there is no step to measure; change the setpoint",
+];
+
+impl Gauge {
+    /// A lane's metric as [`Metrics::conclude`] found it; NaN if it has none.
+    #[inline(always)]
+    pub fn value(&self, lane: usize) -> f64 {
+        self.results[lane / LANES].0.get(lane % LANES)
+    }
 }
 
 pub(super) struct Metrics {
@@ -91,7 +112,8 @@ impl Metrics {
             _ => None,
         };
         let breach = allowed.map(|allowed| span.watch(Event::Exit, allowed));
-        Gauge { request, span: place, parts, breach, step, tail_time: self.timeline.time(tail) }
+        let results = vec![Default::default(); self.shape.width];
+        Gauge { request, span: place, parts, breach, step, tail_time: self.timeline.time(tail), results }
     }
 
     #[inline]
@@ -99,74 +121,82 @@ impl Metrics {
         self.spans.iter_mut().filter(|span| span.needs(tile)).for_each(|span| span.fold(tile, &self.signals));
     }
 
-    /// A lane's metric, or why it has none.
+    /// Works out a metric in every lane, once the runs have ended.
+    pub fn conclude(&self, gauge: &Gauge) {
+        vectorized!(s => {
+            for (pack, (value, flaws)) in gauge.results.iter().enumerate() {
+                let (found, flawed) = self.measure(s, gauge, pack);
+                value.store((flawed[0] | flawed[1] | flawed[2]).select(Vector::splat(s, f64::NAN), found + 0.0));
+                flaws.set([flawed[0].to_bitmask(), flawed[1].to_bitmask(), flawed[2].to_bitmask()]);
+            }
+        });
+    }
+
+    /// A pack's metric, and the lanes that have each of [`FLAWS`].
     #[inline(always)]
-    pub fn value(&self, gauge: &Gauge, lane: usize) -> Result<f64, &'static str> {
+    fn measure<S: Simd>(&self, s: S, gauge: &Gauge, pack: usize) -> (Vector<S>, [Mask<S>; 3]) {
         use Metric::*;
-        let (pack, lane, span) = (lane / LANES, lane % LANES, &self.spans[gauge.span]);
-        let read = |Values { least, greatest, first, last }: &Values| {
-            [least, greatest, first, last].map(|value| value.get(lane))
-        };
-        let [least, greatest, first, last] = read(&span.values[pack]);
-        let mut target = f64::NAN;
+        let span = &self.spans[gauge.span];
+        let Values { least, greatest, first, last } = &span.values[pack];
+        let (least, greatest, first, last) = (least.load(s), greatest.load(s), first.load(s), last.load(s));
+        let (zero, infinity) = (Vector::splat(s, 0.0), Vector::splat(s, INFINITY));
+        let (mut target, mut flawed) = (zero, [zero.is_nan(); 3]);
         if let Some((during, at_start)) = gauge.step {
-            let [low, high, ..] = read(&self.spans[during].values[pack]);
-            target = low;
-            if low != high {
-                return Err(
-                    "the reference changes within the window, so it is not one step; set `from` and `to` around one",
-                );
+            let reference = &self.spans[during].values[pack];
+            target = reference.least.load(s);
+            flawed[0] = !target.simd_eq(reference.greatest.load(s));
+            if let Some(before) = at_start.map(|span| &self.spans[span].values[pack]) {
+                flawed[1] = before.least.load(s).simd_eq(before.greatest.load(s));
             }
-            if at_start
-                .is_some_and(|span| matches!(read(&self.spans[span].values[pack]), [low, high, ..] if low == high))
-            {
-                return Err("the reference does not change where the window starts; set `from` to the time of a step");
-            }
-            if (target - first).abs() <= 1e-12 * target.abs() {
-                return Err(
-                    "the reference equals the signal's first value, so there is no step to measure; change the setpoint",
-                );
-            }
+            flawed[2] = (target - first).abs().simd_le(target.abs() * 1e-12);
         }
         let crossing = |part: usize| &span.watches[gauge.parts[part]].packs[pack];
-        let integral = || 0.5 * span.integrals[gauge.parts[0]].1[pack].get(lane);
-        // With half a tick more at each end, the trapezoid rule gives evenly spaced rows equal weights.
-        let mean = |ends: f64| {
-            let step = self.timeline.end_step(span.rows);
-            (integral() + 0.5 * step * ends) / (span.last_time - span.start_time + step)
-        };
-        let peak = least.abs().max(greatest.abs());
+        let integral =
+            span.integrals.get(gauge.parts[0]).map_or(&span.values[pack].first, |sums| &sums.1[pack]).load(s) * 0.5;
+        let (rises, peak) = (target.simd_gt(first), least.abs().max(greatest.abs()));
         let value = match gauge.request.metric {
-            RiseTime => match crossing(1).time.get(lane) {
-                INFINITY => INFINITY,
-                end => end - crossing(0).time.get(lane),
-            },
-            Overshoot => 100.0 * ((if target > first { greatest } else { least } - target) / (target - first)).max(0.0),
-            Undershoot => 100.0 * ((first - if target > first { least } else { greatest }) / (target - first)).max(0.0),
-            SettlingTime if last < crossing(0).low.get(lane) || last > crossing(0).high.get(lane) => INFINITY,
-            SettlingTime => crossing(0).time.get(lane) - span.start_time,
+            RiseTime => {
+                let end = crossing(1).time.load(s);
+                end.simd_eq(INFINITY).select(infinity, end - crossing(0).time.load(s))
+            }
+            Overshoot => clamp((rises.select(greatest, least) - target) / (target - first), zero, infinity) * 100.0,
+            Undershoot => clamp((first - rises.select(least, greatest)) / (target - first), zero, infinity) * 100.0,
+            SettlingTime => {
+                let band = crossing(0);
+                outside(last, band.low.load(s), band.high.load(s)).select(infinity, band.time.load(s) - span.start_time)
+            }
             Final => last,
             SteadyStateError => last.abs(),
             PeakCommand | PeakError => peak,
-            Iae | Ise | Itae => integral(),
+            Iae | Ise | Itae => integral,
             Min => least,
             Max => greatest,
-            Mean => mean(first + last).max(least).min(greatest),
-            Rms | RmsCommand => mean(first * first + last * last).sqrt().max(least).max(-greatest).min(peak),
+            Mean => clamp(self.mean(span, integral, first + last), least, greatest),
+            Rms | RmsCommand => {
+                clamp(self.mean(span, integral, first * first + last * last).sqrt(), least.max(-greatest), peak)
+            }
             Ripple => greatest - least,
             GainMargin | PhaseMargin | DelayMargin | Bandwidth => unreachable!("a margin is not a fold"),
         };
-        Ok(value + 0.0)
+        (value, flawed)
+    }
+
+    /// With half a tick more at each end, the trapezoid rule gives evenly spaced rows equal weights.
+    #[inline(always)]
+    fn mean<S: Simd>(&self, span: &Span, integral: Vector<S>, ends: Vector<S>) -> Vector<S> {
+        let step = self.timeline.end_step(span.rows);
+        (integral + ends * (0.5 * step)) / (span.last_time - span.start_time + step)
     }
 
     #[inline(always)]
     pub fn check(&self, gauge: &Gauge, lane: usize) -> Check {
         let Request { metric, bounds, window, .. } = gauge.request;
-        let value = match self.value(gauge, lane) {
-            Ok(value) => value,
-            Err(why) => return Check::unmeasured(Verdict::Inconclusive, why),
-        };
-        let (pack, lane, span) = (lane / LANES, lane % LANES, &self.spans[gauge.span]);
+        let (value, pack, lane, span) = (gauge.value(lane), lane / LANES, lane % LANES, &self.spans[gauge.span]);
+        if value.is_nan()
+            && let Some(flaw) = gauge.results[pack].1.get().iter().position(|lanes| lanes >> lane & 1 == 1)
+        {
+            return Check::unmeasured(Verdict::Inconclusive, FLAWS[flaw]);
+        }
         let crossing = |watch: usize| &span.watches[watch].packs[pack];
         let broken_at = || {
             let limit = bounds.max.filter(|&max| value > max).unwrap_or(value);

@@ -131,25 +131,29 @@ impl Judge {
         }
     }
 
-    /// The six standard metrics of a run that ended well; NaN for those that do not apply.
-    #[inline]
-    pub fn standard(&self, lane: usize) -> [f64; 6] {
-        let mut values = [f64::NAN; 6];
-        for (value, gauge) in values.iter_mut().zip(&self.standard) {
-            gauge.iter().for_each(|gauge| *value = self.metrics.value(gauge, lane).unwrap_or(f64::NAN));
-        }
-        values
+    /// Works out the metrics, after the last tile.
+    pub fn conclude(&self) {
+        let asked =
+            self.folds.iter().filter_map(|fold| if let Fold::Metric(gauge) = fold { Some(gauge) } else { None });
+        self.standard.iter().flatten().chain(asked).for_each(|gauge| self.metrics.conclude(gauge));
     }
 
-    /// A requirement's check of a run that ended well, unless no fold can give it. Ask once for each run.
+    /// One of the six standard metrics, of a run that ended well; NaN if it does not apply.
     #[inline(always)]
-    pub fn check(&mut self, requirement: usize, lane: usize) -> Option<Check> {
+    pub fn standard(&self, metric: usize, lane: usize) -> f64 {
+        self.standard[metric].as_ref().map_or(f64::NAN, |gauge| gauge.value(lane))
+    }
+
+    /// Gives `take` a requirement's check of a run that ended well, and tells whether a fold could. Ask once for each run.
+    #[inline(always)]
+    pub fn check(&mut self, requirement: usize, lane: usize, take: impl FnOnce(Check)) -> bool {
         match &mut self.folds[requirement] {
-            Fold::Metric(gauge) => Some(self.metrics.check(gauge, lane)),
-            Fold::Condition(condition, end) => Some(condition.check(lane, *end)),
-            Fold::When(response) => Some(response.check(lane)),
-            Fold::None => None,
+            Fold::Metric(gauge) => take(self.metrics.check(gauge, lane)),
+            Fold::Condition(condition, end) => take(condition.check(lane, *end)),
+            Fold::When(response) => take(response.check(lane)),
+            Fold::None => return false,
         }
+        true
     }
 }
 
@@ -171,7 +175,9 @@ pub fn standard_metrics(times: &[f64], setpoint: f64, measurement: &[f64], comma
         metrics.fold(Tile { first: first as u64, times, ends: false });
     }
     let finite = measurement.iter().chain(command).all(|value| value.is_finite());
-    gauges.map(|gauge| gauge.filter(|_| finite).and_then(|gauge| metrics.value(&gauge, 0).ok()).unwrap_or(f64::NAN))
+    gauges.map(|gauge| {
+        gauge.filter(|_| finite).inspect(|gauge| metrics.conclude(gauge)).map_or(f64::NAN, |gauge| gauge.value(0))
+    })
 }
 
 impl Check {

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use crate::sim::{Column, LANES, Mask, Pack, Shape, Tile, Vector, vectorized};
+use crate::sim::math::each;
+use crate::sim::{Column, Extremes, Mask, Pack, Shape, Tile, Vector, vectorized};
 
 /// A signal, or with a reference, that reference less the signal. Both are places among the signals.
 #[derive(Clone, Copy, PartialEq)]
@@ -97,7 +98,7 @@ pub(super) struct Span {
 }
 
 #[inline(always)]
-fn outside<S: Simd>(value: Vector<S>, low: Vector<S>, high: Vector<S>) -> Mask<S> {
+pub(super) fn outside<S: Simd>(value: Vector<S>, low: Vector<S>, high: Vector<S>) -> Mask<S> {
     value.simd_lt(low) | value.simd_gt(high)
 }
 
@@ -148,7 +149,7 @@ impl Span {
                         self.column.combine(slots.clone(), [&signals[reference], &signals[self.source.signal]], #[inline(always)] |error, [r, y]| error.store(r.load(s) - y.load(s)));
                     }
                     if tile.first <= self.rows.0 {
-                        self.begin(tile.times[slots.start], slots.start, signals);
+                        self.begin(s, tile.times[slots.start], slots.start, signals);
                     }
                     let mut pack = 0;
                     if self.values.len() == 2 {
@@ -165,30 +166,33 @@ impl Span {
         self.last_time = tile.times[slots.end - 1];
     }
 
-    #[inline(never)]
-    fn begin(&mut self, time: f64, slot: usize, signals: &[Column]) {
+    #[inline(always)]
+    fn begin<S: Simd>(&mut self, s: S, time: f64, slot: usize, signals: &[Column]) {
         (self.start_time, self.last_time) = (time, time);
         self.integrals.iter().flat_map(|integral| &integral.1).for_each(|sum| sum.fill(0.0));
         for (pack, (values, first)) in self.values.iter().zip(self.column.row(slot)).enumerate() {
-            [&values.least, &values.greatest, &values.first, &values.last].iter().for_each(|value| value.copy(first));
+            let from = first.load(s);
+            for value in [&values.least, &values.greatest, &values.first, &values.last] {
+                value.store(from);
+            }
             for Watch { event, interval, packs } in &self.watches {
                 let crossing = &packs[pack];
-                [&crossing.time, &crossing.row_time]
-                    .iter()
-                    .for_each(|at| at.fill(if *event == Event::Entry { time } else { f64::INFINITY }));
-                for lane in 0..LANES {
-                    let [mut low, mut high] = [interval.low, interval.high];
-                    if let Some(reference) = interval.step_to {
-                        let (from, to) = (first.get(lane), signals[reference].row(slot)[pack].get(lane));
-                        [low, high] =
-                            if to > from { [low, high] } else { [high, low] }.map(|share| from + share * (to - from));
-                    }
-                    if *event == Event::Reach {
-                        [low, high] = [low.next_up(), high.next_down()];
-                    }
-                    crossing.low.set(lane, low);
-                    crossing.high.set(lane, high);
+                for at in [&crossing.time, &crossing.row_time] {
+                    at.store(Vector::splat(s, if *event == Event::Entry { time } else { f64::INFINITY }));
                 }
+                let (mut low, mut high) = (Vector::splat(s, interval.low), Vector::splat(s, interval.high));
+                if let Some(reference) = interval.step_to {
+                    let to = signals[reference].row(slot)[pack].load(s);
+                    let rises = to.simd_gt(from);
+                    (low, high) =
+                        (from + rises.select(low, high) * (to - from), from + rises.select(high, low) * (to - from));
+                }
+                if *event == Event::Reach {
+                    (low, high) =
+                        (each(low, low, |low, _| low.next_up()), each(high, high, |high, _| high.next_down()));
+                }
+                crossing.low.store(low);
+                crossing.high.store(high);
             }
         }
     }
@@ -205,47 +209,77 @@ impl Span {
         } else {
             &self.column.all()[slots.start * width..slots.end * width]
         };
-        let peaks = self.column.peaks().filter(|_| self.source.peak && slots.len() == times.len());
-        if let Some(peaks) = peaks {
-            for g in 0..G {
-                (least[g], greatest[g]) = (-peaks[first + g].load(s), peaks[first + g].load(s));
+        let wanted = if self.source.peak { Extremes::Peak } else { Extremes::Both };
+        if let Some(known) = self.column.extremes(wanted).filter(|_| slots.len() == times.len()) {
+            for (g, [low, high]) in known[first..first + G].iter().enumerate() {
+                (least[g], greatest[g]) = (low.load(s), high.load(s));
+            }
+        } else {
+            for row in rows.chunks_exact(width) {
+                let row = &row[first..first + G];
+                for g in 0..G {
+                    let value = row[g].load(s);
+                    (least[g], greatest[g]) = (least[g].min(value), greatest[g].max(value));
+                }
             }
         }
-        for row in if peaks.is_some() { &[] } else { rows }.chunks_exact(width) {
-            let row = &row[first..first + G];
-            for g in 0..G {
-                let value = row[g].load(s);
-                (least[g], greatest[g]) = (least[g].min(value), greatest[g].max(value));
+        for (integrand, sums) in &self.integrals {
+            let (sums, slots) = (&sums[first..first + G], slots.clone());
+            match integrand {
+                Integrand::Value => self.integrate::<_, G>(s, Integrand::Value, sums, first, times, slots),
+                Integrand::Magnitude => self.integrate::<_, G>(s, Integrand::Magnitude, sums, first, times, slots),
+                Integrand::Square => self.integrate::<_, G>(s, Integrand::Square, sums, first, times, slots),
+                timed => self.integrate::<_, G>(s, *timed, sums, first, times, slots),
             }
         }
-        for g in 0..G {
-            let (pack, values) = (first + g, &self.values[first + g]);
-            let (before, last) = (values.last.load(s), rows[rows.len() - width + pack].load(s));
-            for watch in &self.watches {
-                let crossing = &watch.packs[pack];
-                let (low, high) = (crossing.low.load(s), crossing.high.load(s));
+        let (values, latest) = (&self.values[first..first + G], &rows[rows.len() - width + first..][..G]);
+        for watch in &self.watches {
+            for (g, crossing) in watch.packs[first..first + G].iter().enumerate() {
+                let (low, high, before) = (crossing.low.load(s), crossing.high.load(s), values[g].last.load(s));
                 let was_outside = least[g].simd_lt(low) | greatest[g].simd_gt(high);
                 let crossed = match watch.event {
-                    Event::Entry => (was_outside | outside(before, low, high)) & !outside(last, low, high),
+                    Event::Entry => (was_outside | outside(before, low, high)) & !outside(latest[g].load(s), low, high),
                     _ => was_outside & crossing.row_time.load(s).simd_eq(f64::INFINITY),
                 };
                 if crossed.any_true() {
-                    self.locate(watch, pack, crossed, before, times, slots.clone());
+                    self.locate(watch, first + g, crossed, before, times, slots.clone());
                 }
             }
-            for (integrand, sums) in &self.integrals {
-                let (mut sum, mut time) = (sums[pack].load(s), self.last_time);
-                let mut previous = integrand.of(before, time - self.start_time);
-                for slot in slots.clone() {
-                    let value = integrand.of(self.column.row(slot)[pack].load(s), times[slot] - self.start_time);
-                    sum += (value + previous) * (times[slot] - time);
-                    (previous, time) = (value, times[slot]);
-                }
-                sums[pack].store(sum);
+        }
+        for g in 0..G {
+            values[g].least.store(values[g].least.load(s).min(least[g]));
+            values[g].greatest.store(values[g].greatest.load(s).max(greatest[g]));
+            values[g].last.store(latest[g].load(s));
+        }
+    }
+
+    /// Adds a tile's trapezoids to the sums of `G` packs. Inlined where the integrand is known, it has no branch.
+    #[inline(always)]
+    fn integrate<S: Simd, const G: usize>(
+        &self,
+        s: S,
+        integrand: Integrand,
+        sums: &[Pack],
+        first: usize,
+        times: &[f64],
+        slots: Range<usize>,
+    ) {
+        let (mut totals, mut time) = ([Vector::splat(s, 0.0); G], self.last_time);
+        let mut previous = totals;
+        for g in 0..G {
+            (totals[g], previous[g]) =
+                (sums[g].load(s), integrand.of(self.values[first + g].last.load(s), time - self.start_time));
+        }
+        for slot in slots {
+            let (row, now) = (&self.column.row(slot)[first..first + G], times[slot]);
+            for g in 0..G {
+                let value = integrand.of(row[g].load(s), now - self.start_time);
+                (totals[g], previous[g]) = (totals[g] + (value + previous[g]) * (now - time), value);
             }
-            values.least.store(values.least.load(s).min(least[g]));
-            values.greatest.store(values.greatest.load(s).max(greatest[g]));
-            values.last.store(last);
+            time = now;
+        }
+        for g in 0..G {
+            sums[g].store(totals[g]);
         }
     }
 
@@ -262,18 +296,24 @@ impl Span {
     ) {
         let (s, crossing, entering) = (before.simd, &watch.packs[pack], watch.event == Event::Entry);
         let (low, high) = (crossing.low.load(s), crossing.high.load(s));
-        let (mut previous, mut previous_time, mut searching) = (before, self.last_time, crossed);
-        let [mut y0, mut y1, mut t0, mut t1] = [before; 4];
-        for slot in slots {
-            let value = self.column.row(slot)[pack].load(s);
-            let here = if entering { outside(previous, low, high) } else { outside(value, low, high) & searching };
-            (y0, y1) = (here.select(previous, y0), here.select(value, y1));
+        let at = |slot: usize| &self.column.row(slot)[pack];
+        let (mut searching, mut rest, [mut y0, mut y1, mut t0, mut t1]) = (crossed, slots.clone(), [before; 4]);
+        while searching.any_true() {
+            // An entry is the row after the last one outside; an exit is the first one outside.
+            let (mut slot, mut here) = (slots.start, searching);
+            while let Some(next) = if entering { rest.next_back() } else { rest.next() } {
+                let found = outside(at(next).load(s), low, high) & searching;
+                if found.any_true() {
+                    (slot, here) = (next + usize::from(entering), found);
+                    break;
+                }
+            }
+            let (previous, previous_time) =
+                if slot == slots.start { (before, self.last_time) } else { (at(slot - 1).load(s), times[slot - 1]) };
+            (y0, y1) = (here.select(previous, y0), here.select(at(slot).load(s), y1));
             (t0, t1) =
                 (here.select(Vector::splat(s, previous_time), t0), here.select(Vector::splat(s, times[slot]), t1));
-            (previous, previous_time, searching) = (value, times[slot], searching & !here);
-            if !entering && searching.all_false() {
-                break;
-            }
+            searching &= !here;
         }
         let level = if entering { y0 } else { y1 }.simd_gt(high).select(high, low);
         crossing.time.store_if(crossed, t0.simd_eq(t1).select(t1, t0 + (t1 - t0) * ((level - y0) / (y1 - y0))));

@@ -25,6 +25,8 @@ struct State {
     min: Pack,
     max: Pack,
     streams: [Stream; LANES],
+    /// The normal draw of the present row.
+    draw: Pack,
     lagged: Pack,
     last: Pack,
 }
@@ -42,6 +44,8 @@ pub struct ChannelBlock {
     timeline: Timeline,
     line: DelayLine,
     states: Vec<State>,
+    /// If every lane is one unit, and so has one stream: the draws of eight rows in a row.
+    ahead: Option<Pack>,
 }
 
 impl ChannelBlock {
@@ -65,54 +69,78 @@ impl ChannelBlock {
             timeline: timeline.clone(),
             line: DelayLine::default(),
             states: vec![State::default(); width],
+            ahead: None,
+        }
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, s: S, k: u64) {
+        let Some(ahead) = &self.ahead else {
+            for state in &self.states {
+                state.draw.store(normal(
+                    s,
+                    #[inline(always)]
+                    |lane| state.streams[lane].bits(k),
+                ));
+            }
+            return;
+        };
+        if k.is_multiple_of(LANES as u64) {
+            ahead.store(normal(
+                s,
+                #[inline(always)]
+                |row| self.states[0].streams[0].bits(k + row as u64),
+            ));
+        }
+        for state in &self.states {
+            state.draw.store(Vector::splat(s, ahead.get(k as usize % LANES)));
         }
     }
 
     #[inline(always)]
     fn pass<S: Simd>(&self, s: S, pack: usize, row: Row) -> Vector<S> {
         let (state, input) = (&self.states[pack], &self.input.row(row.slot)[pack]);
-        let [delay, lag, deadband, resolution, rate_limit, min, max] = self.fixed.each_ref().map(Option::is_some);
-        let [gain, offset, noise, stuck] =
-            self.varying.each_ref().map(|input| input.as_ref().map(|input| &input.output.all()[pack]));
+        let [delay, lag, deadband, resolution, rate_limit, min, max] = &self.fixed;
+        let [gain, offset, noise, stuck] = &self.varying;
         let starts = self.is_sensor && row.k == 0;
         let mut v = input.load(s);
-        if delay {
+        if delay.is_some() {
             if starts {
                 self.line.prime(pack, input);
             }
             let [newer, older] = self.line.pass(pack, v);
             v = newer + (older - newer) * state.fraction.load(s);
         }
-        if lag {
+        if lag.is_some() {
             let (x, pull) = (if starts { v } else { state.lagged.load(s) }, state.pull.load(s));
             v = pull.simd_eq(1.0).select(v, x + pull * (v - x));
             state.lagged.store(v);
         }
         if let Some(gain) = gain {
-            v *= gain.load(s);
+            v *= gain.output.all()[pack].load(s);
         }
         if let Some(offset) = offset {
-            v += offset.load(s);
+            v += offset.output.all()[pack].load(s);
         }
         if let Some(noise) = noise {
-            v += noise.load(s) * normal(s, &state.streams, row.k);
+            v += noise.output.all()[pack].load(s) * state.draw.load(s);
         }
-        if deadband {
+        if deadband.is_some() {
             v -= clamp(v, -state.deadband.load(s), state.deadband.load(s));
         }
-        if resolution {
+        if resolution.is_some() {
             let step = state.resolution.load(s);
             v = step.simd_gt(0.0).select((v / step).round_ties_even() * step + 0.0, v);
         }
         let last = state.last.load(s);
-        if rate_limit && !starts {
+        if rate_limit.is_some() && !starts {
             v = clamp(v, last - state.slew.load(s), last + state.slew.load(s));
         }
-        if min || max {
+        if min.is_some() || max.is_some() {
             v = clamp(v, state.min.load(s), state.max.load(s));
         }
-        if let Some(stuck) = stuck.filter(|_| !starts) {
-            let stuck = stuck.load(s);
+        if let Some(stuck) = stuck.as_ref().filter(|_| !starts) {
+            let stuck = stuck.output.all()[pack].load(s);
             v = stuck.is_nan().select(stuck, stuck.simd_eq(0.0).select(v, last));
         }
         state.last.store(v);
@@ -120,10 +148,14 @@ impl ChannelBlock {
     }
 }
 
-/// Each stream's normal draw for a row, by Box and Muller's transform of two 32-bit halves.
+/// A normal draw from each lane's bits, by Box and Muller's transform of their two halves.
 #[inline(always)]
-fn normal<S: Simd>(s: S, streams: &[Stream; LANES], row: u64) -> Vector<S> {
-    let bits = fearless_simd::u64x8::load_array(s, streams.map(|stream| stream.bits(row)));
+fn normal<S: Simd>(s: S, bits: impl Fn(usize) -> u64) -> Vector<S> {
+    let mut lanes = [0; LANES];
+    for (lane, drawn) in lanes.iter_mut().enumerate() {
+        *drawn = bits(lane);
+    }
+    let bits = fearless_simd::u64x8::load_array(s, lanes);
     // A half in the top of the mantissa, with one bit below it, makes a number strictly between 1 and 2.
     let one = 1f64.to_bits() | 1 << 19;
     let radius = Vector::from_bits(bits >> 32 << 20 | one) - 1.0;
@@ -153,6 +185,7 @@ impl Block for ChannelBlock {
                 pack.set(lane % LANES, value);
             }
         }
+        self.ahead = batch.samples.iter().all(|&sample| sample == batch.samples[0]).then(Pack::default);
         self.line.reset(self.states.len(), |lane| split_ticks(value(0, lane, 0.0), dt).0.min(self.timeline.rows()));
     }
 
@@ -160,6 +193,9 @@ impl Block for ChannelBlock {
         self.varying.iter_mut().flatten().for_each(|input| input.step(row, batch));
         self.line.turn();
         vectorized!(s => {
+            if self.varying[2].is_some() {
+                self.draw(s, row.k);
+            }
             for (pack, output) in self.output.row(row.slot).iter().enumerate() {
                 output.store(self.pass(s, pack, row));
             }

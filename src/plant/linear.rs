@@ -49,9 +49,14 @@ pub struct Sampled {
 /// The sum of weights times terms, in their order.
 #[inline(always)]
 pub fn dot<S: Simd>(s: S, weights: &[Pack], terms: &[Vector<S>]) -> Vector<S> {
-    let mut sum = weights[0].load(s) * terms[0];
-    for i in 1..terms.len() {
-        sum += weights[i].load(s) * terms[i];
+    dot_onto(weights[0].load(s) * terms[0], &weights[1..], &terms[1..])
+}
+
+/// The same, added to `sum` one by one.
+#[inline(always)]
+pub fn dot_onto<S: Simd>(mut sum: Vector<S>, weights: &[Pack], terms: &[Vector<S>]) -> Vector<S> {
+    for i in 0..terms.len() {
+        sum += weights[i].load(sum.simd) * terms[i];
     }
     sum
 }
@@ -107,10 +112,10 @@ impl Linear {
         }
     }
 
-    /// The order of a built-in plant whose output is its first state, with no dead time.
+    /// The order of a built-in plant whose output is its first state.
     pub fn plain_order(model: LinearModel, params: &Params) -> Option<usize> {
         let model = BuiltIn::new(model, params);
-        (model.is_direct() && params.number("delay").is(0.0)).then(|| model.states())
+        model.is_direct().then(|| model.states())
     }
 
     /// A pack's states.
@@ -128,6 +133,18 @@ impl Linear {
     /// Each pack's largest input, which may be infinite.
     pub fn limit(&self) -> &[Pack] {
         &self.limit
+    }
+
+    /// The past of its first input, if it has a dead time.
+    #[inline(always)]
+    pub fn delay_line(&self) -> Option<&DelayLine> {
+        self.lines.first()
+    }
+
+    /// Whether in every lane the first state keeps its whole value, and moves no other.
+    pub fn integrates(&self) -> bool {
+        let is = |weight: &Pack, value: f64| (0..LANES).all(|lane| weight.get(lane) == value);
+        self.transitions.iter().all(|weights| (0..self.states).all(|i| is(weights.at(i, 0), f64::from(i == 0))))
     }
 
     pub fn sampled(&self, batch: &Batch, lane: usize) -> Sampled {
@@ -199,7 +216,7 @@ impl Linear {
     /// Puts the inputs that reach the plant in this tick among the terms.
     #[inline(always)]
     fn take_inputs<S: Simd>(&mut self, s: S, slot: usize) {
-        self.lines.iter_mut().for_each(DelayLine::turn);
+        self.lines.iter().for_each(DelayLine::turn);
         let disturbance = self.terminals.disturbance.as_ref().map(|column| column.row(slot));
         let inputs = self.terminals.inputs.len();
         for (i, column) in self.terminals.inputs.iter().enumerate() {

@@ -19,7 +19,7 @@ pub use channel::ChannelBlock;
 pub use equations::{EquationPlant, Equations};
 pub use foreign::{ForeignPlant, Mechanism};
 pub use input::{Input, Logged};
-pub use linear::{Linear, Sampled, dot};
+pub use linear::{Linear, Sampled, dot, dot_onto};
 pub use scalar::ScalarPlant;
 
 use crate::sim::Column;

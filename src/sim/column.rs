@@ -16,6 +16,15 @@ pub struct Shape {
     pub rows: usize,
 }
 
+/// What is known of a column's values in a tile without looking at them.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Extremes {
+    /// The largest magnitude, with each sign.
+    Peak,
+    /// The least and the greatest.
+    Both,
+}
+
 /// One quantity over a tile. Clones share their values, which is how blocks are wired together.
 #[derive(Clone, Debug)]
 pub struct Column {
@@ -23,14 +32,14 @@ pub struct Column {
     width: usize,
     mask: usize,
     shift: usize,
-    peaks: Option<Rc<[Pack]>>,
+    extremes: Option<(Extremes, Rc<[[Pack; 2]]>)>,
 }
 
 impl Column {
     /// A column with a value in each row.
     pub fn tiled(shape: Shape) -> Self {
         let Shape { width, rows } = shape;
-        Self { packs: packs(width * rows).into(), width, mask: rows - 1, shift: 0, peaks: None }
+        Self { packs: packs(width * rows).into(), width, mask: rows - 1, shift: 0, extremes: None }
     }
 
     /// A column whose rows are all one row.
@@ -38,15 +47,23 @@ impl Column {
         Self::tiled(Shape { width, rows: 1 })
     }
 
-    /// The same column, whose writer promises to keep up [`Self::peaks`].
-    pub fn with_peaks(&self) -> Self {
-        Self { peaks: Some(packs(self.width).into()), ..self.clone() }
+    /// The same column, whose writer promises to call [`Self::set_extremes`] for each tile.
+    pub fn with_extremes(&self, kind: Extremes) -> Self {
+        Self { extremes: Some((kind, vec![Default::default(); self.width].into())), ..self.clone() }
     }
 
-    /// Each pack's largest magnitude in the tile, if its writer knows that anyway.
     #[inline(always)]
-    pub fn peaks(&self) -> Option<&[Pack]> {
-        self.peaks.as_deref()
+    pub fn set_extremes<S: Simd>(&self, pack: usize, [least, greatest]: [Vector<S>; 2]) {
+        if let Some((_, packs)) = &self.extremes {
+            packs[pack][0].store(least);
+            packs[pack][1].store(greatest);
+        }
+    }
+
+    /// Each pack's extremes in the tile, if its writer knows them at least as well as `wanted`.
+    #[inline(always)]
+    pub fn extremes(&self, wanted: Extremes) -> Option<&[[Pack; 2]]> {
+        self.extremes.as_ref().filter(|known| known.0 >= wanted).map(|known| &*known.1)
     }
 
     /// The same values, one row late.

@@ -1,5 +1,7 @@
 //! A signal's past, for dead times that may differ from lane to lane.
 
+use std::cell::Cell;
+
 use fearless_simd::prelude::*;
 
 use super::{LANES, Pack, Vector, packs};
@@ -9,7 +11,7 @@ use super::{LANES, Pack, Vector, packs};
 pub struct DelayLine {
     ring: Vec<Pack>,
     length: usize,
-    newest: usize,
+    newest: Cell<usize>,
     ticks: Vec<[usize; LANES]>,
     same: Vec<bool>,
 }
@@ -20,7 +22,7 @@ impl DelayLine {
         self.ticks = (0..width).map(|pack| std::array::from_fn(|lane| ticks(pack * LANES + lane) as usize)).collect();
         self.same = self.ticks.iter().map(|lanes| lanes.iter().all(|&ticks| ticks == lanes[0])).collect();
         self.length = self.ticks.iter().flatten().max().map_or(0, |longest| longest + 2);
-        self.newest = 0;
+        self.newest.set(0);
         self.ring = packs(self.length * width);
     }
 
@@ -31,17 +33,18 @@ impl DelayLine {
 
     /// Begins the next row.
     #[inline(always)]
-    pub fn turn(&mut self) {
-        self.newest = if self.newest + 1 == self.length { 0 } else { self.newest + 1 };
+    pub fn turn(&self) {
+        let next = self.newest.get() + 1;
+        self.newest.set(if next == self.length { 0 } else { next });
     }
 
     /// Takes a pack's newest value. Returns those of its dead time ago and of one tick before that.
     #[inline(always)]
     pub fn pass<S: Simd>(&self, pack: usize, value: Vector<S>) -> [Vector<S>; 2] {
-        let s = value.simd;
+        let (s, newest) = (value.simd, self.newest.get());
         let ring = &self.ring[pack * self.length..][..self.length];
-        ring[self.newest].store(value);
-        let back = |ticks: usize| &ring[self.newest + if ticks > self.newest { self.length } else { 0 } - ticks];
+        ring[newest].store(value);
+        let back = |ticks: usize| &ring[newest + if ticks > newest { self.length } else { 0 } - ticks];
         let ticks = &self.ticks[pack];
         if self.same[pack] {
             return [back(ticks[0]).load(s), back(ticks[0] + 1).load(s)];

@@ -13,7 +13,7 @@ mod trace;
 
 pub use batch::{Batch, Param, Status};
 pub use block::{Block, Chain, Every, Row, Stepper, Tile};
-pub use column::{Column, Shape};
+pub use column::{Column, Extremes, Shape};
 pub use delay::DelayLine;
 pub(crate) use lanes::vectorized;
 pub use lanes::{LANES, Mask, Pack, Vector, clamp, lanes_of, level, packs, vector_width};

@@ -30,7 +30,8 @@ impl Texts {
         self.keys.push(key);
     }
 
-    fn key(&mut self, text: std::borrow::Cow<'static, str>) -> i32 {
+    /// The key of a text, which is added unless it is there.
+    pub fn key(&mut self, text: std::borrow::Cow<'static, str>) -> i32 {
         // A column repeats a few texts or has a new one in each row, so only the latest are worth a look.
         let recent = self.values.iter().enumerate().rev().take(16);
         let known = recent.into_iter().find(|known| std::ptr::eq(&**known.1, &*text) || *known.1 == text);
