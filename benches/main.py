@@ -13,6 +13,7 @@ from pathlib import Path
 import links
 import review
 import sweeps
+import width
 from measure import ROOT, Bench, BenchError, Row
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
@@ -32,6 +33,8 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "traces": review.traces,
     "report": review.report,
     "simulate": review.simulate,
+    "large_plans": width.large_plans,
+    "large_evidence": width.large_evidence,
 }
 
 

@@ -56,6 +56,11 @@ class Row:
         return f"| {self.name} | {number(self.value)} {self.unit} | {beside} | {ratio} | {target} | {verdict} |"
 
 
+def head(file: Path) -> str:
+    with file.open() as text:
+        return text.read(MIB)
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
@@ -106,7 +111,7 @@ class Bench:
         if process.returncode not in exits:
             said = (out.read_text() + errors.read_text())[-2000:]
             raise BenchError(f"`{' '.join(words)}` exited with {process.returncode}:\n{said}")
-        return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MIB, out.read_text())
+        return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MIB, head(out))
 
     def repeat(
         self,
@@ -142,9 +147,11 @@ class Bench:
         manifest = json.loads((self.evidence / "manifest.json").read_text())
         return replace(fastest(timings), peak_mib=max(timing.peak_mib for timing in timings), result=manifest)
 
-    def peer(self, name: str, *arguments: object, most: int = MOST_REPEATS) -> Timing:
+    def peer(
+        self, name: str, *arguments: object, env: dict[str, str] | None = None, most: int = MOST_REPEATS
+    ) -> Timing:
         """A peer prints one JSON object. If it times its own kernel, as `seconds`, the least of those is kept."""
-        env = {"PYTHONPATH": str(ROOT / "tests/oracles")}
+        env = {"PYTHONPATH": str(ROOT / "tests/oracles")} | (env or {})
         timings = self.repeat(
             [sys.executable, HERE / "peers" / f"{name}.py", *arguments], self.peer_folder, env, most=most
         )

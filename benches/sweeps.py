@@ -17,10 +17,13 @@ def headline(bench: Bench) -> Iterator[Row]:
     peer = bench.peer("sweep", "expert", bench.peer_folder, kp_steps_of(plan))
     require_same_answer(ours, peer)
     vectors, beside = ours.result["host"]["vectors"], "Numba, batched by hand"
-    yield Row(f"A million designs ({vectors})", ours.seconds, "s", beside, peer.seconds, at_least=1.5)
+    yield Row(f"A million designs ({vectors})", ours.seconds, "s", beside, peer.seconds, at_least=2)
     if vectors == "avx512":
         narrow = bench.campaign(plan, env={"XILOOP_SIMD": "avx2"})
         yield Row("The same with `XILOOP_SIMD=avx2`", narrow.seconds, "s", beside, peer.seconds)
+        avx2 = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+        peer = bench.peer("sweep", "expert", bench.peer_folder, kp_steps_of(plan), env=avx2)
+        yield Row("The same", narrow.seconds, "s", f"{beside}, held to AVX2 too", peer.seconds)
 
 
 def tolerances(bench: Bench) -> Iterator[Row]:

@@ -8,8 +8,8 @@ use crate::evidence::{Outcomes, Outline, StoredRun};
 use crate::plan::Plan;
 use crate::{Error, Result};
 
-/// The most rows that a preview holds, in all its runs together.
-const MAX_ROWS: u64 = 10_000_000;
+/// The most ticks that a preview holds, in all its runs together.
+const MAX_TICKS: u64 = 10_000_000;
 
 pub struct Preview {
     pub outline: Outline,
@@ -24,9 +24,9 @@ pub struct Preview {
 pub fn preview(plan: &Plan, runs: &[u64], settings: &Settings) -> Result<Preview> {
     let context = Context::new(plan, settings, None)?;
     let rows: u64 = runs.iter().map(|&run| context.outline.scenarios[context.scenario_of(run)].rows).sum();
-    if rows > MAX_ROWS {
+    if rows - runs.len() as u64 > MAX_TICKS {
         return Err(Error::Usage(format!(
-            "{rows} rows are past the limit of {MAX_ROWS} for a run that is held in memory; run it as a campaign"
+            "{rows} rows are past the limit of {MAX_TICKS} ticks for a run that is held in memory; run it as a campaign"
         )));
     }
     context.built().as_ref().map_err(|why| Error::Bench(why.clone()))?;

@@ -27,7 +27,7 @@ impl<'a> TelemetryWriter<'a> {
         let time = if repeats { Encoding::Repeating } else { Encoding::Smooth };
         let signals = outline.signals.iter().map(|name| (name.clone(), Encoding::Smooth));
         let names: Vec<_> =
-            [("run".into(), Encoding::Counter), ("t".into(), time)].into_iter().chain(signals).collect();
+            [("run".into(), Encoding::Stretches), ("t".into(), time)].into_iter().chain(signals).collect();
         let path = file.path.clone();
         let writer = ParquetWriter::new(file, &names).map_err(Error::io("write", &path))?;
         Ok(Self {

@@ -2,12 +2,13 @@
 //!
 //! Only a tile's least and greatest values are taken. Its rows are looked at again only when a level was crossed.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use crate::sim::math::each;
-use crate::sim::{Column, Extremes, Mask, Pack, Shape, Tile, Vector, vectorized};
+use crate::sim::{Column, Extremes, LANES, Mask, Pack, Shape, Tile, Vector, vectorized};
 
 /// A signal, or with a reference, that reference less the signal. Both are places among the signals.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,6 +82,8 @@ pub(super) struct Watch {
     event: Event,
     interval: Interval,
     pub packs: Vec<Crossing>,
+    /// The lanes in which it may yet take place.
+    waiting: Cell<u32>,
 }
 
 pub(super) struct Span {
@@ -122,7 +125,12 @@ impl Span {
     /// The place of a watch, added unless it is there.
     pub fn watch(&mut self, event: Event, interval: Interval) -> usize {
         self.watches.iter().position(|watch| watch.event == event && watch.interval == interval).unwrap_or_else(|| {
-            self.watches.push(Watch { event, interval, packs: vec![Crossing::default(); self.values.len()] });
+            self.watches.push(Watch {
+                event,
+                interval,
+                packs: vec![Crossing::default(); self.values.len()],
+                waiting: Cell::new(0),
+            });
             self.watches.len() - 1
         })
     }
@@ -145,7 +153,10 @@ impl Span {
     pub fn fold(&mut self, tile: Tile, signals: &[Column]) {
         let slots = tile.slots(self.rows.0, self.rows.1);
         vectorized!(s => {
-                    if let Some(reference) = self.source.reference {
+            if tile.first > self.rows.0 && slots.len() == tile.times.len() && self.fold_by_extremes(s, slots.end - 1, signals) {
+                return;
+            }
+            if let Some(reference) = self.source.reference {
                         self.column.combine(slots.clone(), [&signals[reference], &signals[self.source.signal]], #[inline(always)] |error, [r, y]| error.store(r.load(s) - y.load(s)));
                     }
                     if tile.first <= self.rows.0 {
@@ -175,7 +186,8 @@ impl Span {
             for value in [&values.least, &values.greatest, &values.first, &values.last] {
                 value.store(from);
             }
-            for Watch { event, interval, packs } in &self.watches {
+            for Watch { event, interval, packs, waiting } in &self.watches {
+                waiting.set((packs.len() * LANES) as u32);
                 let crossing = &packs[pack];
                 for at in [&crossing.time, &crossing.row_time] {
                     at.store(Vector::splat(s, if *event == Event::Entry { time } else { f64::INFINITY }));
@@ -195,6 +207,26 @@ impl Span {
                 crossing.high.store(high);
             }
         }
+    }
+
+    /// Folds a whole tile of an error without working out its rows, if nothing asks for more than its extremes, the
+    /// reference is steady, and the signal's are known. Tells whether it could.
+    #[inline(always)]
+    fn fold_by_extremes<S: Simd>(&self, s: S, last: usize, signals: &[Column]) -> bool {
+        let reference = self.source.reference.map(|place| &signals[place]).filter(|reference| reference.is_held());
+        let signal = &signals[self.source.signal];
+        let (Some(reference), Some(known), [], []) =
+            (reference, signal.extremes(Extremes::Both), &self.watches[..], &self.integrals[..])
+        else {
+            return false;
+        };
+        for (pack, (values, [least, greatest])) in self.values.iter().zip(known).enumerate() {
+            let reference = reference.all()[pack].load(s);
+            values.least.store(values.least.load(s).min(reference - greatest.load(s)));
+            values.greatest.store(values.greatest.load(s).max(reference - least.load(s)));
+            values.last.store(reference - signal.row(last)[pack].load(s));
+        }
+        true
     }
 
     /// Folds `G` neighbouring packs, whose extremes are found side by side.
@@ -233,7 +265,7 @@ impl Span {
             }
         }
         let (values, latest) = (&self.values[first..first + G], &rows[rows.len() - width + first..][..G]);
-        for watch in &self.watches {
+        for watch in self.watches.iter().filter(|watch| watch.waiting.get() > 0) {
             for (g, crossing) in watch.packs[first..first + G].iter().enumerate() {
                 let (low, high, before) = (crossing.low.load(s), crossing.high.load(s), values[g].last.load(s));
                 let was_outside = least[g].simd_lt(low) | greatest[g].simd_gt(high);
@@ -318,5 +350,8 @@ impl Span {
         let level = if entering { y0 } else { y1 }.simd_gt(high).select(high, low);
         crossing.time.store_if(crossed, t0.simd_eq(t1).select(t1, t0 + (t1 - t0) * ((level - y0) / (y1 - y0))));
         crossing.row_time.store_if(crossed, t1);
+        if !entering {
+            watch.waiting.update(|waiting| waiting - crossed.to_bitmask().count_ones());
+        }
     }
 }

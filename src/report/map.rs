@@ -1,5 +1,8 @@
 //! Which designs pass, over one or two of the grid's paths.
 
+use std::path::PathBuf;
+
+use rayon::prelude::*;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -96,25 +99,16 @@ impl Grid {
 pub(super) fn shares(evidence: &Evidence, most: usize) -> Result<PassMap> {
     let outline = evidence.outline();
     let (grid, mut map) = Grid::new(outline, [None, None], most)?;
-    for files in evidence.files("runs")?.chunks(128) {
-        let designs =
-            table::scan(files, &["design"], Filter::Is("verdict", "PASS")).and_then(|frame| frame.integers("design"));
-        designs
-            .map_err(Error::damaged(&evidence.path))?
-            .into_iter()
-            .for_each(|design| map.passed[grid.cell(design as u64)] += 1.0);
-    }
-    let sizes = |ruler: &Ruler| {
-        (0..ruler.cells)
-            .map(|cell| ((cell + 1) * ruler.steps).div_ceil(ruler.cells) - (cell * ruler.steps).div_ceil(ruler.cells))
-            .collect::<Vec<_>>()
+    let empty = || vec![[0u32; 2]; map.passed.len()];
+    let count = |mut cells: Vec<[u32; 2]>, file: &PathBuf| {
+        let add = |design: i64, passed: bool| cells[grid.cell(design as u64)][usize::from(passed)] += 1;
+        table::labelled(file, ["design", "verdict"], "PASS", add).map(|()| cells).map_err(Error::damaged(file))
     };
-    let (columns, rows) = (sizes(&grid.x), grid.y.as_ref().map_or(vec![1], sizes));
-    let checked = outline.scenarios.iter().filter(|scenario| scenario.checked).count() as u64;
-    let each = outline.runs_per_scenario() * checked / (grid.x.steps * grid.y.as_ref().map_or(1, |y| y.steps));
-    map.passed.iter_mut().enumerate().for_each(|(cell, passed)| {
-        *passed /= (columns[cell % columns.len()] * rows[cell / columns.len()] * each) as f64
-    });
+    let sum =
+        |a: Vec<[u32; 2]>, b: Vec<[u32; 2]>| Ok(a.iter().zip(b).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect());
+    let cells = evidence.files("runs")?.par_iter().try_fold(empty, count).try_reduce(empty, sum)?;
+    map.passed =
+        cells.into_iter().map(|[failed, passed]| f64::from(passed) / f64::from(failed + passed).max(1.0)).collect();
     Ok(map)
 }
 
@@ -127,6 +121,12 @@ pub fn pass_map(evidence: &Evidence, paths: [Option<&str>; 2], requirement: Opti
     let (grid, mut map) = Grid::new(outline, paths, 300)?;
     let (mut totals, mut worst) =
         (vec![0.0; map.passed.len()], vec![(true, f64::INFINITY, u64::MAX); map.passed.len()]);
+    let searches = || {
+        table::scan(&evidence.files("runs")?, &["design"], Filter::Runs(outline.first_search(), outline.runs))
+            .and_then(|frame| frame.integers("design"))
+            .map_err(Error::damaged(&evidence.path))
+    };
+    let searched = if outline.searches > 0 { searches()? } else { Vec::new() };
     for files in evidence.files("checks")?.chunks(16) {
         let read = |frame: table::Frame| {
             Ok((frame.integers("run")?, frame.texts("requirement")?, frame.texts("verdict")?, frame.floats("margin")?))
@@ -142,11 +142,12 @@ pub fn pass_map(evidence: &Evidence, paths: [Option<&str>; 2], requirement: Opti
             .iter()
             .map(|id| outline.requirements.iter().find(|known| known.id == *id).map_or(1.0, |known| known.scale))
             .collect();
-        for (row, run) in
-            runs.into_iter().map(|run| run as u64).enumerate().filter(|row| row.1 < outline.first_search())
-        {
-            let (cell, passes) =
-                (grid.cell(run % outline.runs_per_scenario() / outline.units()), verdicts.get(row) == Some("PASS"));
+        for (row, run) in runs.into_iter().map(|run| run as u64).enumerate() {
+            let design = match run.checked_sub(outline.first_search()) {
+                None => run % outline.runs_per_scenario() / outline.units(),
+                Some(search) => searched.get(search as usize).map_or(0, |&design| design as u64),
+            };
+            let (cell, passes) = (grid.cell(design), verdicts.get(row) == Some("PASS"));
             let margin = margins[row] / scales.get(ids.keys[row] as usize).unwrap_or(&1.0);
             let check = (passes, if margin.is_nan() { f64::NEG_INFINITY } else { margin }, run);
             (totals[cell], map.passed[cell]) = (totals[cell] + 1.0, map.passed[cell] + f64::from(passes));

@@ -3,6 +3,7 @@
 use axum::extract::{Path, Query};
 use axum::http::header;
 use axum::response::IntoResponse;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
@@ -55,8 +56,11 @@ pub async fn list(app: State) -> Reply {
                 runs: evidence.outline().runs,
                 started: evidence.campaign.started,
             };
-            let mut entries: Vec<_> =
-                folders.filter_map(|folder| app.evidence(folder.file_name().to_str()?).ok()).map(entry).collect();
+            let mut entries: Vec<_> = folders
+                .par_bridge()
+                .filter_map(|folder| app.evidence(folder.file_name().to_str()?).ok())
+                .map(entry)
+                .collect();
             entries.sort_by(|a, b| b.started.cmp(&a.started));
             Ok(entries)
         })

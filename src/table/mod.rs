@@ -1,16 +1,16 @@
 //! Parquet, CSV and SQL. The only user of arrow, parquet and polars.
 
 mod frame;
-mod groups;
 mod log;
 mod log_csv;
+mod pieces;
 mod reduce;
 mod sql;
 mod write;
 
 pub use frame::{Frame, write_header, write_numbers};
-pub use groups::{RowGroup, RowGroups};
 pub use log::{Log, fold_name};
+pub use pieces::{RowGroup, RowGroups, labelled};
 pub use reduce::{Groups, group, quantiles};
 pub use sql::{Aggregate, Filter, query, reads_files, scan};
 pub use write::{Encoding, ParquetWriter, Values, read_note};

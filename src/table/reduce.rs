@@ -45,9 +45,9 @@ pub fn group(keys: Vec<Vec<i64>>, sums: Vec<Vec<i64>>, order: Vec<Vec<f64>>) -> 
 
 /// The values at these shares of the way through `values`; NaN if there are none.
 pub fn quantiles<const N: usize>(values: &[f64], shares: [f64; N]) -> [f64; N] {
-    let sorted = Float64Chunked::from_slice(PlSmallStr::EMPTY, values).sort(false);
+    let values = Float64Chunked::from_slice(PlSmallStr::EMPTY, values);
     shares.map(|share| {
-        let by = |method| sorted.quantile(share, method).ok().flatten().filter(|value| !value.is_nan());
+        let by = |method| values.quantile(share, method).ok().flatten().filter(|value| !value.is_nan());
         // Nothing lies between a number and infinity.
         by(QuantileMethod::Linear).or_else(|| by(QuantileMethod::Nearest)).unwrap_or(f64::NAN)
     })

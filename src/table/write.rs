@@ -1,23 +1,24 @@
 //! Columns to a Parquet file.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int32Type};
-use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, StringArray};
+use arrow_array::types::Int32Type;
+use arrow_array::{ArrayRef, DictionaryArray, Int32Array, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Field, Schema};
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves};
 use parquet::basic::{self, Compression, ZstdLevel};
-use parquet::column::writer::ColumnCloseResult;
+use parquet::column::writer::{ColumnCloseResult, ColumnWriterImpl};
+use parquet::data_type::{DoubleType, Int64Type};
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{ColumnPath, Type};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnPath;
 
 use super::Texts;
 
@@ -29,6 +30,8 @@ const NOTE: &str = "xiloop";
 pub enum Encoding {
     /// Integers that rise slowly. Their range is kept in the footer, so that a reader can skip to one.
     Counter,
+    /// The same, with each value in a great many rows.
+    Stretches,
     /// Floats that take few values.
     Repeating,
     /// Floats whose low digits are noise.
@@ -45,46 +48,47 @@ pub enum Values {
     Texts(Texts),
 }
 
-fn nulls<T>(values: &[T], is_valid: impl Fn(&T) -> bool) -> Option<NullBuffer> {
-    // A fold that never stops early is vectorised, and most columns have no null.
-    let all_valid = values.iter().fold(true, |all, value| all & is_valid(value));
-    (!all_valid).then(|| NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |row| is_valid(&values[row]))))
-}
-
 impl Values {
-    fn into_array(self) -> ArrayRef {
+    fn is_empty(&self) -> bool {
         match self {
-            Self::Integers(values) => Arc::new(Int64Array::from(values)),
-            Self::Floats(values) => {
-                let nulls = nulls(&values, |value| !value.is_nan());
-                Arc::new(Float64Array::new(values.into(), nulls))
-            }
-            Self::Texts(Texts { keys, values }) => {
-                let nulls = nulls(&keys, |&key| key >= 0);
-                let values = Arc::new(StringArray::from_iter_values(values));
-                Arc::new(DictionaryArray::<Int32Type>::new(Int32Array::new(keys.into(), nulls), values))
-            }
+            Self::Integers(values) => values.is_empty(),
+            Self::Floats(values) => values.is_empty(),
+            Self::Texts(texts) => texts.keys.is_empty(),
         }
     }
 }
 
+fn texts_array(Texts { keys, values }: Texts) -> ArrayRef {
+    // A fold that never stops early is vectorised, and most columns have no null.
+    let all_valid = keys.iter().fold(true, |all, &key| all & (key >= 0));
+    let nulls = (!all_valid).then(|| NullBuffer::new(BooleanBuffer::collect_bool(keys.len(), |row| keys[row] >= 0)));
+    let values = Arc::new(StringArray::from_iter_values(values));
+    Arc::new(DictionaryArray::<Int32Type>::new(Int32Array::new(keys.into(), nulls), values))
+}
+
+fn write_floats(writer: &mut ColumnWriterImpl<DoubleType>, values: &[f64]) -> parquet::errors::Result<()> {
+    let present: Vec<i16> = values.iter().map(|value| i16::from(!value.is_nan())).collect();
+    let numbers: Cow<[f64]> = match present.iter().fold(1, |all, one| all & one) {
+        1 => values.into(),
+        _ => values.iter().copied().filter(|value| !value.is_nan()).collect(),
+    };
+    writer.write_batch(&numbers, Some(&present), None).map(drop)
+}
+
 pub struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,
+    /// Arrow's encoders know a text by its key. Numbers go quicker without them.
     encoders: ArrowRowGroupWriterFactory,
     schema: Arc<Schema>,
-    /// Each column's values in the last row group.
-    previous: Vec<Option<Previous>>,
+    /// Each column's floats in the last row group.
+    previous: Vec<Previous>,
 }
 
 /// Times and setpoints are the same in group after group, and are then encoded only once more.
+#[derive(Default)]
 struct Previous {
-    values: ArrayRef,
+    values: Vec<f64>,
     encoded: Option<(Bytes, ColumnCloseResult)>,
-}
-
-fn is_same(a: &ArrayRef, b: &ArrayRef) -> bool {
-    let floats = a.as_primitive_opt::<Float64Type>().zip(b.as_primitive_opt::<Float64Type>());
-    floats.is_some_and(|(a, b)| a.values().inner().as_slice() == b.values().inner().as_slice())
 }
 
 /// Keeps the cause of a failed write, such as a full disk, in plain sight.
@@ -116,6 +120,8 @@ impl<W: Write + Send> ParquetWriter<W> {
             properties = match encoding {
                 Encoding::Counter => direct(properties, basic::Encoding::DELTA_BINARY_PACKED)
                     .set_column_statistics_enabled(path(), EnabledStatistics::Chunk),
+                Encoding::Stretches => direct(properties, basic::Encoding::PLAIN)
+                    .set_column_statistics_enabled(path(), EnabledStatistics::Chunk),
                 Encoding::Measured => {
                     direct(properties, basic::Encoding::PLAIN).set_column_compression(path(), Compression::UNCOMPRESSED)
                 }
@@ -123,57 +129,65 @@ impl<W: Write + Send> ParquetWriter<W> {
                 Encoding::Repeating | Encoding::Text => properties,
             };
             let kind = match encoding {
-                Encoding::Counter => DataType::Int64,
+                Encoding::Counter | Encoding::Stretches => DataType::Int64,
                 Encoding::Text => DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8)),
                 _ => DataType::Float64,
             };
-            fields.push(Field::new(name, kind, *encoding != Encoding::Counter));
+            let nullable = kind != DataType::Int64;
+            fields.push(Field::new(name, kind, nullable));
         }
         let schema = Arc::new(Schema::new(fields));
         // Without Arrow's own schema in the footer, every reader sees plain strings and not categories.
         let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
         let writer = ArrowWriter::try_new_with_options(sink, schema.clone(), options);
         let (file, encoders) = writer.and_then(ArrowWriter::into_serialized_writer).map_err(plain)?;
-        Ok(Self { file, encoders, schema, previous: columns.iter().map(|_| None).collect() })
+        Ok(Self { file, encoders, schema, previous: columns.iter().map(|_| Previous::default()).collect() })
     }
 
     /// Writes one row group, unless it has no rows.
     pub fn write(&mut self, columns: Vec<Values>) -> io::Result<()> {
-        let columns: Vec<ArrayRef> = columns.into_iter().map(Values::into_array).collect();
         if columns[0].is_empty() { Ok(()) } else { self.write_group(columns).map_err(plain) }
     }
 
-    fn write_group(&mut self, columns: Vec<ArrayRef>) -> parquet::errors::Result<()> {
-        let (properties, encoders) = (
-            self.file.properties().clone(),
-            self.encoders.create_column_writers(self.file.flushed_row_groups().len())?,
-        );
-        let kinds = self.file.schema_descr().root_schema().get_fields().to_vec();
+    fn write_group(&mut self, columns: Vec<Values>) -> parquet::errors::Result<()> {
+        let has_text = columns.iter().any(|column| matches!(column, Values::Texts(_)));
+        let encoders = has_text.then(|| self.encoders.create_column_writers(self.file.flushed_row_groups().len()));
+        let mut encoders = encoders.transpose()?.unwrap_or_default().into_iter();
+        let (properties, kinds) = (self.file.properties().clone(), self.file.schema_descr().columns().to_vec());
         let mut group = self.file.next_row_group()?;
-        for (place, (values, mut encoder)) in columns.into_iter().zip(encoders).enumerate() {
-            let encode = || {
-                compute_leaves(self.schema.field(place), &values)?
-                    .iter()
-                    .try_for_each(|leaf| encoder.write(leaf))
-                    .and_then(|()| encoder.close())
-            };
-            let Some(previous) = self.previous[place].as_mut().filter(|previous| is_same(&previous.values, &values))
-            else {
-                encode()?.append_to_row_group(&mut group)?;
-                self.previous[place] = Some(Previous { values, encoded: None });
-                continue;
-            };
-            if previous.encoded.is_none() {
-                // The library gives up a chunk's bytes only as part of a file, so it gets one of its own.
-                let schema = Type::group_type_builder("schema").with_fields(vec![kinds[place].clone()]).build()?;
-                let (mut alone, chunk) =
-                    (SerializedFileWriter::new(Vec::new(), schema.into(), properties.clone())?, encode()?);
-                let (mut result, mut only) = (chunk.close().clone(), alone.next_row_group()?);
-                chunk.append_to_row_group(&mut only)?;
-                result.metadata = only.close()?.column(0).clone();
-                previous.encoded = Some((alone.into_inner()?.into(), result));
+        for (place, (values, previous)) in columns.into_iter().zip(&mut self.previous).enumerate() {
+            let bits = bytemuck::cast_slice::<f64, u8>;
+            match (values, encoders.next()) {
+                (Values::Texts(texts), encoder) => {
+                    let mut encoder = encoder.expect("each column has one");
+                    let leaves = compute_leaves(self.schema.field(place), &texts_array(texts))?;
+                    leaves.iter().try_for_each(|leaf| encoder.write(leaf))?;
+                    encoder.close()?.append_to_row_group(&mut group)?;
+                }
+                (Values::Floats(values), _) if bits(&values) == bits(&previous.values) => {
+                    if previous.encoded.is_none() {
+                        let mut bytes = TrackedWrite::new(Vec::new());
+                        let pages = Box::new(SerializedPageWriter::new(&mut bytes));
+                        let mut writer = ColumnWriterImpl::new(kinds[place].clone(), properties.clone(), pages);
+                        let result = write_floats(&mut writer, &values).and_then(|()| writer.close())?;
+                        previous.encoded = Some((bytes.into_inner()?.into(), result));
+                    }
+                    previous
+                        .encoded
+                        .iter()
+                        .try_for_each(|(bytes, result)| group.append_column(bytes, result.clone()))?;
+                }
+                (Values::Floats(values), _) => {
+                    let mut column = group.next_column()?.expect("the schema has this column");
+                    write_floats(column.typed(), &values).and_then(|()| column.close())?;
+                    *previous = Previous { values, encoded: None };
+                }
+                (Values::Integers(values), _) => {
+                    let mut column = group.next_column()?.expect("the schema has this column");
+                    column.typed::<Int64Type>().write_batch(&values, None, None)?;
+                    column.close()?;
+                }
             }
-            previous.encoded.iter().try_for_each(|(bytes, result)| group.append_column(bytes, result.clone()))?;
         }
         group.close().map(drop)
     }

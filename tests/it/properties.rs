@@ -140,6 +140,32 @@ fn the_fused_loop_gives_the_bits_of_the_general_one() {
             [fused, general].map(|text| campaign::preview(&read(&text), &runs, &Settings::default()).unwrap().outcomes);
         assert_eq!(a.first_difference(&b), None, "seed {seed}");
     }
+    for (plant, options, scenario) in [
+        ("actuator", "", ""),
+        ("{type: transfer_function, params: {num: 30, den: 1 9 20 0}}", "", ""),
+        (
+            "{type: first_order, params: {delay: 0.0105}}",
+            "anti_windup: clamp, params: {filter: 0.01}, ",
+            "disturbance: sin(9 * t), ",
+        ),
+        ("{type: state_space, initial: [3], params: {A: -2, B: 2, C: 1}}", "derivative: measurement, ", ""),
+        ("{type: transfer_function, params: {num: 1, den: 1 -900}}", "anti_windup: none, ", "disturbance: 0.1, "),
+    ] {
+        let plan = |period| {
+            format!(
+                "plant: {plant}
+device: {{{options}{period}type: pid}}
+scenarios: [{{{scenario}name: s, setpoint: 1, duration: 3}}]
+requirements: [{{id: a, metric: settling_time_s, max: 1}}, {{id: b, metric: peak_error, from: 0.2, min: 0}}]
+sweep: {{grid: {{device.kp: {{from: -3, to: 40, steps: 72}}}}}}"
+            )
+        };
+        let [a, b] = ["", "period: 0.001, "]
+            .map(|period| campaign::preview(&read(&plan(period)), &runs, &Settings::default()).unwrap());
+        assert_eq!(a.outcomes.first_difference(&b.outcomes), None, "{plant}");
+        let commands = |run: &xiloop::evidence::StoredRun| bits(&run.trace.signals[2]);
+        assert!(a.traces.iter().map(commands).eq(b.traces.iter().map(commands)), "{plant}");
+    }
 }
 
 #[test]

@@ -1,12 +1,14 @@
-//! A Parquet file of traces, a row group at a time, so that a run of any length can be read in little memory.
+//! Parquet read a piece at a time, with no query: for runs of any length, and for what every campaign reads as it ends.
 
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use arrow_array::types::{Float64Type, Int32Type, Int64Type};
+use arrow_schema::{DataType, Field, FieldRef, Schema};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::statistics::Statistics;
 
@@ -75,4 +77,42 @@ impl RowGroups {
             })
         })
     }
+}
+
+/// Tells `each` of every row's integer in one column, and whether it has the `wanted` text in another, unless that is null.
+pub fn labelled(
+    path: &Path,
+    [numbers, labels]: [&str; 2],
+    wanted: &str,
+    mut each: impl FnMut(i64, bool),
+) -> Result<(), String> {
+    let file = File::open(path).map_err(text)?;
+    unless_it_panics(|| {
+        let plain = ArrowReaderMetadata::load(&file, Default::default()).map_err(text)?;
+        // Read by their keys, texts are never copied.
+        let keyed = |field: &FieldRef| match field.name() == labels {
+            true => Field::new_dictionary(labels, DataType::Int32, DataType::Utf8, true),
+            false => Field::clone(field),
+        };
+        let schema = Schema::new(plain.schema().fields().iter().map(keyed).collect::<Vec<_>>());
+        let metadata = ArrowReaderMetadata::try_new(
+            plain.metadata().clone(),
+            ArrowReaderOptions::new().with_schema(schema.into()),
+        )
+        .map_err(text)?;
+        let columns = ProjectionMask::columns(metadata.parquet_schema(), [numbers, labels]);
+        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_projection(columns);
+        for batch in reader.with_batch_size(1 << 14).build().map_err(text)? {
+            let batch = batch.map_err(text)?;
+            let numbers = batch.column_by_name(numbers).and_then(|column| column.as_primitive_opt::<Int64Type>());
+            let labels = batch.column_by_name(labels).and_then(|column| column.as_dictionary_opt::<Int32Type>());
+            let (numbers, labels) = numbers.zip(labels).ok_or("it lacks a column")?;
+            let is_wanted: Vec<bool> =
+                labels.values().as_string::<i32>().iter().map(|label| label == Some(wanted)).collect();
+            for (&number, key) in numbers.values().iter().zip(labels.keys()) {
+                key.into_iter().for_each(|key| each(number, is_wanted[key as usize]));
+            }
+        }
+        Ok(())
+    })
 }
