@@ -20,9 +20,10 @@ pub use controller::{Controller, Fault, OneLane};
 pub use equations::EquationDevice;
 pub use link::{LinkDevice, Links};
 pub use pid::{Gains, Memory, Pid, ScalarPid};
+pub use protocol::{Session, read_numbers};
 pub use realtime::Pacer;
 pub use timing::{Durations, Observations, Percentiles};
-pub use transport::{Port, ports};
+pub use transport::{Port, Transport, ports};
 
 use crate::sim::Column;
 

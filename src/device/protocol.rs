@@ -19,7 +19,7 @@ const KNOCK: Duration = Duration::from_millis(250);
 
 /// What a device did in place of answering.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(super) enum Misbehaviour {
+pub enum Misbehaviour {
     #[error("did not answer within {0:?}{1}; check its power, its baud rate and `timeout`")]
     Silent(Duration, String),
     #[error("closed the link{0}; check its cable, and that it has not crashed")]
@@ -56,7 +56,7 @@ pub(super) fn write_number(line: &mut String, value: f64) {
 }
 
 /// The numbers of a reply, if it has exactly as many as `values` and all are finite.
-pub(super) fn read_numbers(line: &[u8], values: &mut [f64]) -> Option<()> {
+pub fn read_numbers(line: &[u8], values: &mut [f64]) -> Option<()> {
     let mut words = str::from_utf8(line).ok()?.split([' ', '\t']).filter(|word| !word.is_empty());
     for value in values {
         *value = words.next()?.parse().ok().filter(|number: &f64| number.is_finite())?;
@@ -65,7 +65,7 @@ pub(super) fn read_numbers(line: &[u8], values: &mut [f64]) -> Option<()> {
 }
 
 /// A device that has booted and is in step.
-pub(super) struct Session {
+pub struct Session {
     transport: Box<dyn Transport>,
     timeout: Duration,
     stop: Arc<AtomicBool>,
@@ -78,7 +78,10 @@ pub(super) struct Session {
 
 impl Session {
     pub fn open(address: &Address, link: &Link, stop: &Arc<AtomicBool>) -> Result<Self, String> {
-        let transport = transport::open(address, link.boot_timeout)?;
+        Self::over(transport::open(address, link.boot_timeout)?, link, stop).map_err(|why| format!("{address} {why}"))
+    }
+
+    pub fn over(transport: Box<dyn Transport>, link: &Link, stop: &Arc<AtomicBool>) -> Result<Self, String> {
         let mut session = Self {
             transport,
             timeout: link.timeout,
@@ -87,8 +90,7 @@ impl Session {
             line: Vec::new(),
             identity: String::new(),
         };
-        session.boot(link.boot_timeout).map_err(|why| format!("{address} {why}"))?;
-        Ok(session)
+        session.boot(link.boot_timeout).map(|()| session)
     }
 
     /// Repeats `R` until the device answers, then lets everything that it still has to say go by.

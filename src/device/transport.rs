@@ -14,7 +14,7 @@ use crate::plan::Address;
 /// A reply that comes within this is worth staying awake for.
 const SPIN: Duration = Duration::from_micros(120);
 
-pub(super) trait Transport: Send {
+pub trait Transport: Send {
     fn send(&mut self, bytes: &[u8]) -> io::Result<()>;
 
     /// Reads what arrives within `patience`: `None` if nothing does, 0 bytes if the link has closed.
