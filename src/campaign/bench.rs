@@ -8,7 +8,6 @@ use super::assemble::Workshop;
 use super::context::Context;
 use super::isolate::Isolated;
 use super::whole::Whole;
-use crate::device::Observations;
 use crate::evidence::{Outcomes, Place};
 use crate::judge::{Check, Judge};
 use crate::plan::{Address, Metric, Scenario};
@@ -140,11 +139,6 @@ impl<'a> Bench<'a> {
         })
     }
 
-    /// What was seen of devices and of the clock since this was last asked.
-    pub fn observations(&self) -> Observations {
-        self.shop.seen.take()
-    }
-
     /// Runs and judges `runs`, adding them to `outcomes`.
     pub fn run(&mut self, runs: &[u64], outcomes: &mut Outcomes, mut sink: Option<Sink>) -> Result<()> {
         outcomes.reserve(runs.len(), self.shop.scenario.requirements.len());
@@ -162,6 +156,8 @@ impl<'a> Bench<'a> {
             let (runs, rows) = (runs.len() as u64, self.shop.scenario.timeline.rows() - reported);
             (self.shop.context.settings.listener)(Event::Progress { runs, rows: rows * runs });
         }
+        outcomes.seen.merge(&self.shop.seen.take());
+        outcomes.drawn.add(self.whole.stability.drawn.responses.drain(..));
         Ok(())
     }
 

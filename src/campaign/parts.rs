@@ -77,7 +77,6 @@ pub(super) fn simulate(
     for runs in runs.chunk_by(|a, b| context.scenario_of(*a) == context.scenario_of(*b)) {
         let mut bench = Bench::new(context, context.scenario_of(runs[0]), runs.len(), sink.is_some(), boards)?;
         bench.run(runs, &mut outcomes, sink.as_mut().map(|sink| &mut **sink as Sink))?;
-        outcomes.seen.merge(&bench.observations());
     }
     Ok(outcomes)
 }

@@ -137,7 +137,7 @@ pub(super) fn conclude(
     tally.seen.require_one_firmware().map_err(Error::Bench)?;
     let mut evidence = Evidence { path: folder.path.clone(), campaign: folder.campaign.clone(), manifest: None };
     evidence.add_sensitivities(&mut summary)?;
-    let mut manifest = Manifest::new(&folder.campaign, summary, &tally.seen);
+    let mut manifest = Manifest::new(&folder.campaign, summary, tally);
     evidence.manifest = Some(manifest.clone());
     report::write_into(folder, &evidence)?;
     if let Some(before_seal) = destination.before_seal {

@@ -3,7 +3,7 @@
 use super::assemble::Workshop;
 use super::whole::Reference;
 use crate::evidence::Place;
-use crate::judge::{Check, Excitation, FrequencyResponse, Margins, Network, Point, Term, Verdict, measure};
+use crate::judge::{Check, Excitation, FrequencyResponse, Margins, Network, Point, Responses, Term, Verdict, measure};
 use crate::plan::{Bounds, DeviceKind, Loop, Measure, PlantKind, Probe};
 use crate::plant::{Linear, Terminals};
 use crate::sim::{Batch, Block, Column, Status, Timeline, split_ticks};
@@ -17,6 +17,7 @@ pub(super) struct Stability {
     linear: Option<(Linear, f64)>,
     network: Network,
     excitations: Vec<(Probe, [Excitation; 2])>,
+    pub drawn: Responses,
     latest: Option<(Key, Result<Margins, Check>)>,
 }
 
@@ -179,13 +180,13 @@ impl Stability {
                 }
             };
             if is_drawn {
-                shop.seen.borrow_mut().add_response(FrequencyResponse::new(
+                self.drawn.add([FrequencyResponse::new(
                     key.0,
                     &wanted.signal.text,
                     self.linear.is_none(),
                     &points,
                     dt,
-                ));
+                )]);
             }
             Ok(margins)
         });

@@ -35,7 +35,7 @@ pub(super) struct Whole<'a> {
     /// Each metric over the whole run, then those over a requirement's window.
     measurements: Vec<Measurement>,
     references: Vec<Reference<'a>>,
-    stability: Stability,
+    pub stability: Stability,
     baselines: HashMap<usize, (&'a Evidence, StoredRuns<'a>)>,
     times: Vec<f64>,
 }

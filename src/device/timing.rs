@@ -5,8 +5,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::judge::FrequencyResponse;
-
 /// Counts of durations, each rounded down to 7 significant bits of nanoseconds.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Durations {
@@ -59,13 +57,11 @@ pub struct Observations {
     pub jitter: Durations,
     /// Real-time ticks that began a whole tick late or more.
     pub overruns: u64,
-    /// The loop's frequency response in the first few nominal runs that have a stability margin.
-    pub responses: Vec<FrequencyResponse>,
 }
 
 impl Observations {
     pub fn is_empty(&self) -> bool {
-        self.identities.is_empty() && self.jitter.counts.is_empty() && self.responses.is_empty()
+        self.identities.is_empty() && self.jitter.counts.is_empty()
     }
 
     /// Fails if a link said that it was one thing in some runs and another in others.
@@ -81,19 +77,10 @@ impl Observations {
         }
     }
 
-    pub fn add_response(&mut self, response: FrequencyResponse) {
-        let key = |response: &FrequencyResponse| (response.run, response.open_at.clone());
-        if let Err(place) = self.responses.binary_search_by_key(&key(&response), key) {
-            self.responses.insert(place, response);
-            self.responses.truncate(6);
-        }
-    }
-
     pub fn merge(&mut self, other: &Self) {
         self.identities.extend(other.identities.iter().cloned());
         self.round_trips.merge(&other.round_trips);
         self.jitter.merge(&other.jitter);
         self.overruns += other.overruns;
-        other.responses.iter().for_each(|response| self.add_response(response.clone()));
     }
 }

@@ -8,8 +8,8 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use super::{Outline, Summary};
-use crate::device::{Observations, Percentiles};
+use super::{Outline, Summary, Tally};
+use crate::device::Percentiles;
 
 /// The version of the folder's format.
 pub const FORMAT: u32 = 1;
@@ -138,7 +138,7 @@ fn now() -> String {
 
 impl Manifest {
     /// A manifest that lists no files yet.
-    pub fn new(campaign: &CampaignFile, summary: Summary, seen: &Observations) -> Self {
+    pub fn new(campaign: &CampaignFile, summary: Summary, Tally { seen, drawn, .. }: &Tally) -> Self {
         use std::env::consts::{ARCH, OS};
         let rungs = || campaign.outline.devices.iter().map(|device| device.rung.as_str());
         Self {
@@ -156,7 +156,7 @@ impl Manifest {
             devices: seen.identities.iter().cloned().map(|(link, identity)| Identity { link, identity }).collect(),
             round_trip: seen.round_trips.percentiles(),
             realtime: seen.jitter.percentiles().map(|jitter| Realtime { jitter, overruns: seen.overruns }),
-            responses: seen.responses.clone(),
+            responses: drawn.responses.clone(),
             files: BTreeMap::new(),
             seal: String::new(),
         }

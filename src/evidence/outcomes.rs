@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Folder, Outline, Part, Staged};
 use crate::device::Observations;
-use crate::judge::{Check, Verdict};
+use crate::judge::{Check, Responses, Verdict};
 use crate::sim::Status;
 use crate::table::{self, Encoding, Filter, Frame, ParquetWriter, Texts, Values};
 use crate::{Error, Result};
@@ -62,6 +62,12 @@ pub struct Outcomes {
     /// Run after run, in the order of the requirements.
     pub checks: Checks,
     pub seen: Observations,
+    pub drawn: Responses,
+}
+
+/// Some of the fields of a part's note.
+fn noted<T: Default + serde::de::DeserializeOwned>(note: Option<&str>) -> Result<T, String> {
+    note.map_or(Ok(T::default()), serde_json::from_str).map_err(|error| error.to_string())
 }
 
 impl Outcomes {
@@ -198,11 +204,10 @@ impl Outcomes {
             };
             ParquetWriter::new(file, &names).and_then(write).map_err(Error::io("write", &path))
         };
-        let noted = !self.seen.is_empty();
-        Ok([
-            write("checks", checks, None)?,
-            write("runs", runs, serde_json::to_string(&self.seen).ok().filter(|_| noted))?,
-        ])
+        let mut note = serde_json::json!(self.seen);
+        note["responses"] = serde_json::json!(self.drawn.responses);
+        let noted = !self.seen.is_empty() || !self.drawn.responses.is_empty();
+        Ok([write("checks", checks, None)?, write("runs", runs, noted.then(|| note.to_string()))?])
     }
 
     /// Reads a part back, or those of its runs that pass a filter.
@@ -252,9 +257,8 @@ impl Outcomes {
                 note: frame.texts("note")?,
                 values: outline.value_columns().map(|name| frame.floats(name)).collect::<Result<_, _>>()?,
                 checks,
-                seen: note
-                    .map_or(Ok(Observations::default()), |note| serde_json::from_str(&note))
-                    .map_err(|error| error.to_string())?,
+                seen: noted(note.as_deref())?,
+                drawn: noted(note.as_deref())?,
             })
         };
         table::scan(std::slice::from_ref(&runs), &[], filter).and_then(read_runs).map_err(Error::damaged(&runs))

@@ -2,7 +2,7 @@
 
 use super::{Kind, Outcomes, Outline, Problem, STATUSES, Worst};
 use crate::device::Observations;
-use crate::judge::Verdict;
+use crate::judge::{Responses, Verdict};
 use crate::sim::random::Stream;
 
 /// Past this many runs, percentiles and histograms are of about this many, picked at random.
@@ -48,6 +48,7 @@ pub struct Tally {
     pub(super) problems: Vec<Problem>,
     pub failing: Vec<u64>,
     pub seen: Observations,
+    pub(super) drawn: Responses,
 }
 
 /// A check's rank among those of its verdict: the lowest is the worst. One with nothing measured comes first.
@@ -58,7 +59,12 @@ pub(super) fn rank(margin: f64) -> f64 {
 impl Tally {
     pub fn of(outcomes: &Outcomes, outline: &Outline) -> Self {
         let (checks, count) = (&outcomes.checks, outline.requirements.len());
-        let mut tally = Self { measured: vec![Vec::new(); count], seen: outcomes.seen.clone(), ..Self::default() };
+        let mut tally = Self {
+            measured: vec![Vec::new(); count],
+            seen: outcomes.seen.clone(),
+            drawn: outcomes.drawn.clone(),
+            ..Self::default()
+        };
         let (picks, threshold) = (Stream::new(0), (u64::MAX / outline.runs.max(1)).saturating_mul(EXACT_RUNS));
         let mut open: Vec<Option<OpenCell>> = vec![None; count];
         let mut open_passes = vec![usize::MAX; count + 1];
@@ -154,5 +160,6 @@ impl Tally {
         self.failing.sort_unstable();
         self.failing.truncate(FIRST_FEW);
         self.seen.merge(&other.seen);
+        self.drawn.add(other.drawn.responses);
     }
 }

@@ -43,6 +43,21 @@ pub struct FrequencyResponse {
     pub phase_deg: Vec<f64>,
 }
 
+/// The frequency responses of the first few nominal runs that have a stability margin.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Responses {
+    pub responses: Vec<FrequencyResponse>,
+}
+
+impl Responses {
+    pub fn add(&mut self, more: impl IntoIterator<Item = FrequencyResponse>) {
+        self.responses.extend(more);
+        self.responses.sort_by(|a, b| (a.run, &a.open_at).cmp(&(b.run, &b.open_at)));
+        self.responses.dedup_by(|a, b| (a.run, &a.open_at) == (b.run, &b.open_at));
+        self.responses.truncate(6);
+    }
+}
+
 /// Where `f` of the gain is zero between two points at which it has opposite signs.
 fn root([mut a, mut b]: [Point; 2], at: &mut impl FnMut(f64) -> Complex64, f: impl Fn(Complex64) -> f64) -> Point {
     let (mut fa, mut fb) = (f(a.1), f(b.1));

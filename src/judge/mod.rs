@@ -12,7 +12,7 @@ mod when;
 mod yields;
 
 pub use injection::{Excitation, Injector, measure};
-pub use margins::{FrequencyResponse, Margins, Point};
+pub use margins::{FrequencyResponse, Margins, Point, Responses};
 pub use matches::compare;
 pub use network::{Network, Term};
 pub use verdict::{Check, Verdict};

@@ -57,7 +57,7 @@ pub async fn bode(app: State, Body(request): Body<PlanRequest>) -> Reply {
         let mut outcomes = campaign::preview(&Plan::read(source, &options)?, &[scenario as u64], &settings)?.outcomes;
         let checks: Vec<_> = (0..outcomes.checks.run.len().min(4)).map(|row| outcomes.check(row)).collect();
         let value = |place: usize| checks.get(place).map(|check| check.measured).filter(|value| value.is_finite());
-        let response = outcomes.seen.responses.drain(..).next();
+        let response = outcomes.drawn.responses.drain(..).next();
         let (measured, frequency_hz, gain_db, phase_deg) = response.map(|found| (found.measured, found.frequency_hz, found.gain_db, found.phase_deg)).unwrap_or_default();
         let note = checks.iter().find_map(|check| check.note.clone()).map(Into::into);
         Ok(Bode { frequency_hz, gain_db, phase_deg, gain_margin_db: value(0), phase_margin_deg: value(1), delay_margin_s: value(2), bandwidth_hz: value(3), measured, note })

@@ -1,5 +1,8 @@
 //! The evidence under the project's `artifacts`.
 
+use std::collections::HashMap;
+use std::time::SystemTime;
+
 use axum::extract::{Path, Query};
 use axum::http::header;
 use axum::response::IntoResponse;
@@ -10,9 +13,11 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::guard::{Body, Failure, Reply};
 use super::simulate::{POINTS, id_of};
-use super::{App, State};
+use super::{App, State, lock};
 use crate::campaign::{self, Settings};
-use crate::evidence::{self, CAMPAIGN, CampaignFile, Diff, Evidence, Manifest, StoredRun, StoredRuns, Verification};
+use crate::evidence::{
+    self, CAMPAIGN, CampaignFile, Diff, Evidence, MANIFEST, Manifest, StoredRun, StoredRuns, Verification,
+};
 use crate::judge::Verdict;
 use crate::report::{self, PassMap, Report, RunView, Template};
 use crate::{Error, plan, table};
@@ -34,7 +39,10 @@ fn trusted(evidence: &Evidence) -> Option<&Manifest> {
     evidence.require_intact(|name| name == CAMPAIGN).ok()
 }
 
-#[derive(Serialize, ToSchema)]
+/// The last listing, by each folder's name and by when and how large its two JSON files were. Some take long to read.
+pub type Listed = HashMap<(String, [Option<(SystemTime, u64)>; 2]), EvidenceEntry>;
+
+#[derive(Clone, Serialize, ToSchema)]
 pub struct EvidenceEntry {
     id: String,
     name: String,
@@ -49,6 +57,7 @@ pub async fn list(app: State) -> Reply {
     app.0
         .answer(|app, _| {
             let folders = std::fs::read_dir(app.project.folder.join("artifacts")).into_iter().flatten().flatten();
+            let known = std::mem::take(&mut *lock(&app.listed));
             let entry = |evidence: Evidence| EvidenceEntry {
                 id: id_of(&evidence),
                 name: evidence.outline().name.clone(),
@@ -56,11 +65,16 @@ pub async fn list(app: State) -> Reply {
                 runs: evidence.outline().runs,
                 started: evidence.campaign.started,
             };
-            let mut entries: Vec<_> = folders
-                .par_bridge()
-                .filter_map(|folder| app.evidence(folder.file_name().to_str()?).ok())
-                .map(entry)
-                .collect();
+            let read = |folder: std::fs::DirEntry| {
+                let stamp =
+                    |name| folder.path().join(name).metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
+                let key = (folder.file_name().into_string().ok()?, [CAMPAIGN, MANIFEST].map(stamp));
+                let found = known.get(&key).cloned().or_else(|| app.evidence(&key.0).ok().map(entry))?;
+                Some((key, found))
+            };
+            let listed: Listed = folders.par_bridge().filter_map(read).collect();
+            let mut entries: Vec<_> = listed.values().cloned().collect();
+            *lock(&app.listed) = listed;
             entries.sort_by(|a, b| b.started.cmp(&a.started));
             Ok(entries)
         })

@@ -36,6 +36,7 @@ struct App {
     settings: Settings,
     jobs: jobs::Jobs,
     board: Mutex<Option<VirtualBoard>>,
+    listed: Mutex<evidence::Listed>,
     quick: Arc<Semaphore>,
     campaigns: Arc<Semaphore>,
 }
@@ -168,6 +169,7 @@ pub fn serve(listener: TcpListener, folder: &Path, settings: &Settings) -> std::
         settings: settings.clone(),
         jobs: jobs::Jobs::default(),
         board: Mutex::default(),
+        listed: Mutex::default(),
         quick: Arc::new(Semaphore::new(QUICK_AT_ONCE)),
         campaigns: Arc::new(Semaphore::new(CAMPAIGNS_AT_ONCE)),
     });
