@@ -1,4 +1,4 @@
-"""Plans that are large in one way each, at a tenth of their size and in full, to show that cost grows as the job does."""
+"""Plans that are large in one way each, in full and at a tenth of their size, to show how their cost grows."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -15,6 +15,7 @@ pub mod examples;
 pub mod expr;
 pub mod fmi;
 pub mod judge;
+mod lock;
 pub mod plan;
 pub mod plant;
 pub mod report;
@@ -23,3 +24,4 @@ pub mod sim;
 pub mod table;
 
 pub use error::{Error, Result};
+pub use lock::lock;

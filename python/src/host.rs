@@ -3,12 +3,13 @@
 use std::ffi::{OsString, c_long};
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use pyo3::ffi;
 use pyo3::prelude::*;
 use xiloop::campaign::Settings;
+pub use xiloop::lock;
 
 use crate::classes::Finder;
 use crate::error::raised;
@@ -18,10 +19,6 @@ const POLL: Duration = Duration::from_millis(20);
 
 /// How long a class's method may go on after Ctrl-C before it is interrupted too.
 const GRACE: Duration = Duration::from_millis(500);
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The default settings, with a flag to stop of their own. Asking the system for them each time would slow a short run.
 pub fn plain_settings() -> Settings {

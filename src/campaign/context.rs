@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Settings;
 use super::isolate::Workers;
@@ -11,7 +11,7 @@ use crate::device::{Build, Links, Observations};
 use crate::evidence::{Evidence, Kind, Outline, Place};
 use crate::fmi::Description;
 use crate::plan::{Address, Axis, Device, DeviceKind, Form, Matches, Other, Plan, Sweep};
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 /// What had to be made before any run.
 #[derive(Default)]
@@ -151,13 +151,13 @@ impl<'a> Context<'a> {
 
     /// Takes the values of a run of kind `search` as found.
     pub fn assume(&self, run: u64, values: Vec<f64>) {
-        self.found.lock().unwrap_or_else(PoisonError::into_inner).insert(run, values);
+        lock(&self.found).insert(run, values);
     }
 
     /// Makes the searches that these runs are the results of. They give the same whenever they are made.
     pub fn search_for(&self, runs: &[u64]) -> Result<()> {
         for &run in &runs[runs.partition_point(|&run| run < self.outline.first_search())..] {
-            if !self.found.lock().unwrap_or_else(PoisonError::into_inner).contains_key(&run) {
+            if !lock(&self.found).contains_key(&run) {
                 let (design, place) = self.search_of(run, self.scenario_of(run));
                 let units = super::search::worst_units(self, self.scenario_of(run), design)?;
                 (run - place..).zip(units).for_each(|(run, values)| self.assume(run, values));
@@ -171,7 +171,7 @@ impl<'a> Context<'a> {
     pub fn locate(&self, run: u64, scenario: usize, values: &mut [f64]) -> (Place, u64) {
         if run >= self.outline.first_search() {
             let (design, place) = self.search_of(run, scenario);
-            values.copy_from_slice(&self.found.lock().unwrap_or_else(PoisonError::into_inner)[&run]);
+            values.copy_from_slice(&lock(&self.found)[&run]);
             return (Place { design, unit: self.outline.units() + place, kind: Kind::Search }, 0);
         }
         let (units, within) = (self.outline.units(), run - scenario as u64 * self.outline.runs_per_scenario());

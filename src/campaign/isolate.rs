@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,7 @@ use tempfile::NamedTempFile;
 use super::assemble::Workshop;
 use super::worker::{HEADER, PULSE, Reply, Request, Start};
 use crate::device::process::{self, detached};
+use crate::lock;
 use crate::plan::{Address, DeviceKind, Loop};
 use crate::sim::{Batch, Status, Trace, TraceSource};
 
@@ -26,10 +27,6 @@ const AHEAD_WORDS: usize = 1 << 19;
 const ROWS_AT_ONCE: usize = 1 << 12;
 /// How long one call into an FMU may take.
 const FMU_TIMEOUT: Duration = Duration::from_secs(10);
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn read_words(mut file: &File, first: usize, words: &mut [u64]) -> io::Result<()> {
     file.seek(SeekFrom::Start(8 * first as u64))?;

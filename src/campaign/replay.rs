@@ -6,11 +6,10 @@ use std::sync::{Mutex, PoisonError};
 use super::bench::Rows;
 use super::context::Context;
 use super::{Settings, parts};
-use crate::evidence::{Evidence, Outcomes, Part, StoredRun, StoredRuns};
+use crate::evidence::{Evidence, Outcomes, Part, StoredRun, StoredRuns, Taker};
 use crate::plan::{self, Plan};
-use crate::report::Taker;
 use crate::table::Filter;
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 /// The plan of sealed evidence, once its text and inputs are known to be those that were run.
 fn plan_of(evidence: &Evidence, settings: &Settings, allow_code: bool) -> Result<Plan> {
@@ -28,7 +27,7 @@ fn plan_of(evidence: &Evidence, settings: &Settings, allow_code: bool) -> Result
 pub fn replay(evidence: &Evidence, run: u64, settings: &Settings, allow_code: bool) -> Result<StoredRun> {
     let found = Mutex::new(None);
     let collect = |_, rows: &StoredRun| {
-        let mut found = found.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = lock(&found);
         *found = Some(found.take().map_or_else(|| rows.clone(), |so_far: StoredRun| so_far.followed_by(rows.clone())));
         Ok(())
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use super::bench::Rows;
 use super::context::Context;
@@ -13,7 +13,7 @@ use crate::evidence::{
     CampaignFile, Evidence, Folder, Inputs, KEPT, Manifest, Outline, Part, Shard, Summary, Tally, TelemetryWriter,
 };
 use crate::plan::{Plan, Telemetry};
-use crate::{Error, Result, report};
+use crate::{Error, Result, lock, report};
 
 /// With `telemetry: auto`, every trace is kept up to this many rows.
 pub(super) const AUTO_ROWS: u64 = 5_000_000;
@@ -179,7 +179,7 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
     let _turn = Turn::take(context)?;
     let (pools, tally, summary, sealed) =
         (context.pools(), Mutex::new(Tally::default()), OnceLock::new(), OnceLock::new());
-    let tallied = || tally.lock().unwrap_or_else(PoisonError::into_inner);
+    let tallied = || lock(&tally);
     let (folder, tallied, summary, mut graph) = (&folder, &tallied, &summary, Graph::new());
     // A build that fails is the verdict ERROR, which the runs report.
     let build = graph.add(&[], &[], |_| Ok(_ = context.built()));

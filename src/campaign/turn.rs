@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::context::Context;
 use crate::Result;
+use crate::lock;
 
 static IN_USE: Mutex<Vec<String>> = Mutex::new(Vec::new());
 static FREED: Condvar = Condvar::new();
@@ -22,7 +23,7 @@ impl<'a> Turn<'a> {
                 .map_or_else(|_| board.replace("localhost:", "127.0.0.1:"), |path| path.display().to_string())
         };
         let boards: Vec<String> = context.pools().concat().iter().map(|board| name(board.to_string())).collect();
-        let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut in_use = lock(&IN_USE);
         while in_use.iter().any(|board| boards.contains(board)) {
             context.check_stop()?;
             in_use = FREED.wait_timeout(in_use, Duration::from_millis(20)).unwrap_or_else(PoisonError::into_inner).0;
@@ -36,7 +37,7 @@ impl Drop for Turn<'_> {
     fn drop(&mut self) {
         self.context.links.close();
         self.context.workers.dismiss();
-        IN_USE.lock().unwrap_or_else(PoisonError::into_inner).retain(|board| !self.boards.contains(board));
+        lock(&IN_USE).retain(|board| !self.boards.contains(board));
         FREED.notify_all();
     }
 }

@@ -4,12 +4,13 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use super::controller::fit_floats;
 use super::protocol::{Misbehaviour, Session, quote, read_numbers, write_number};
 use super::{Controller, Fault, Observations};
+use crate::lock;
 use crate::plan::{Address, Link};
 use crate::sim::Row;
 
@@ -36,7 +37,7 @@ impl Links {
     }
 
     fn states(&self) -> MutexGuard<'_, HashMap<Address, State>> {
-        self.states.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.states)
     }
 
     pub fn is_dead(&self, address: &Address) -> bool {

@@ -79,13 +79,14 @@ fn changes(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>) 
 pub fn differing_conditions(before: &Plan, after: &Plan) -> Vec<Change> {
     let hashes = RefCell::new(HashMap::new());
     let content = |path: &Path| {
-        let hash = || format!("a file of hash {:.12}", hash_file(path).unwrap_or_default());
+        let hash = || format!("sha256:{:.12}", hash_file(path).unwrap_or_default());
         hashes.borrow_mut().entry(path.to_owned()).or_insert_with(hash).clone()
     };
     let conditions = |plan: &Plan| {
         let (document, mut values) = (plan.document(&content), BTreeMap::new());
         ["scenarios", "sweep"].iter().for_each(|key| flatten(&document[key], key, &mut values));
         values.retain(|path, _| !matches!(path.as_str(), "sweep" | "sweep.seed") && !path.ends_with(".description"));
+        values.values_mut().for_each(|value| value.retain(|c| c != ' '));
         values
     };
     changes(&conditions(before), &conditions(after))

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use sha2::{Digest, Sha256};
@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 
 use super::inputs::{files_below, hash_file, relative};
 use super::{CAMPAIGN, CampaignFile, Evidence, Inputs, MANIFEST, Manifest, PLAN, Part, TABLES};
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 /// Unfinished files begin with this. Readers of Parquet folders pass over names that begin with a point.
 const UNFINISHED: &str = ".unfinished";
@@ -60,10 +60,6 @@ pub struct Folder {
     clerk: Option<(SyncSender<Request>, JoinHandle<()>)>,
     /// Keeps a second `--resume` out.
     _lock: File,
-}
-
-fn lock(ledger: &Mutex<Ledger>) -> MutexGuard<'_, Ledger> {
-    ledger.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn is_unfinished(path: &Path) -> bool {

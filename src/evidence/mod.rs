@@ -25,7 +25,7 @@ pub use stored::{Evidence, Part};
 pub use summary::{Counts, Histogram, Problem, RequirementSummary, ScenarioSummary, Spread, Summary, Worst, Yield};
 pub use tally::Tally;
 pub use telemetry::TelemetryWriter;
-pub use traces::{StoredRun, StoredRuns};
+pub use traces::{StoredRun, StoredRuns, Taker};
 pub use verify::Verification;
 
 pub const CAMPAIGN: &str = "campaign.json";

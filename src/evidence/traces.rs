@@ -45,6 +45,9 @@ impl StoredRun {
     }
 }
 
+/// Takes stretches of rows, each with its run. A run's come together, and in order.
+pub type Taker<'a> = Box<dyn FnMut(u64, &StoredRun) -> Result<()> + 'a>;
+
 /// Reads stored traces. Runs that are asked for in order come quickest.
 pub struct StoredRuns<'a> {
     evidence: &'a Evidence,

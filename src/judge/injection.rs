@@ -65,14 +65,14 @@ impl Excitation {
         move |sample| (trace[start + sample * every] - quiet[start + sample * every]) / amplitude
     }
 
-    /// Whether the loop's own motion grows steadily to the end. That motion is all by which the two periods differ.
-    fn grows(&self, trace: &[f64], quiet: &[f64]) -> bool {
+    /// The loop's own motion through the first period, as a share of the signal's mean. It is all by which the two
+    /// periods differ.
+    fn motion(&self, trace: &[f64], quiet: &[f64]) -> [f64; 16] {
         let (period, change) = (self.probe.period, self.change(trace, quiet));
         let stretch = period / 16;
-        let size = |part: usize| {
-            (part * stretch..(part + 1) * stretch).map(|i| change(period + i) - change(i)).sum::<f64>().abs()
-        };
-        (5..16).all(|part| size(part) > size(part - 1) + 1e-11 * stretch as f64)
+        let size =
+            |part: usize| (part * stretch..(part + 1) * stretch).map(|i| change(period + i) - change(i)).sum::<f64>();
+        std::array::from_fn(|part| size(part).abs() * 16.0 / self.spectrum[0].re)
     }
 
     /// What the writer's own output does at each frequency, as a share of the signal and with its sign changed.
@@ -152,12 +152,20 @@ fn smooth(responses: &[Vec<Complex64>; 2]) -> [Vec<Complex64>; 2] {
     })
 }
 
-fn margins_of(closed: &[Complex64], dt: f64) -> (Margins, Vec<Point>) {
+/// Whether a motion grows to its end: for long, or else too evenly for rounding to have done it.
+fn grows(motion: &[f64; 16]) -> bool {
+    let rises: Vec<f64> = motion.array_windows().map(|[a, b]| b - a).collect();
+    let (rise, latest) = (|rises: &[f64]| rises.iter().all(|&rise| rise > 1e-9), &rises[11..]);
+    rise(&rises[4..]) || rise(latest) && latest.iter().all(|a| latest.iter().all(|b| *a < 3.0 * b))
+}
+
+/// `doubt` is how far off the response at rest may be.
+fn margins_of(closed: &[Complex64], doubt: f64, dt: f64) -> (Margins, Vec<Point>) {
     let spacing = TAU / (2 * (closed.len() - 1)) as f64;
     let mut points: Vec<Point> =
         closed.iter().enumerate().map(|(k, closed)| (spacing * k as f64, closed / (1.0 - closed))).collect();
     // An integrator makes the gain at rest too large to measure, even as to its sign.
-    points[0] = (spacing * 1e-3, if (closed[0].re - 1.0).abs() < 0.03 { points[1].1 * 1e9 } else { points[0].1 });
+    points[0] = (spacing * 1e-3, if (closed[0].re - 1.0).abs() < doubt { points[1].1 * 1e9 } else { points[0].1 });
     let between = |frequency: f64| {
         let k = ((frequency / spacing) as usize).min(points.len() - 2);
         let ((low, a), (high, b)) = (points[k], points[k + 1]);
@@ -185,12 +193,14 @@ pub fn measure(
     if !closed[0].iter().zip(&closed[1]).all(|(a, b)| (a - b).norm_sqr() < 0.03_f64.powi(2) * peak) {
         return Err(SPOILED);
     }
-    if excitations[0].grows(first, quiet) && excitations[1].grows(second, quiet) {
+    let motions = [excitations[0].motion(first, quiet), excitations[1].motion(second, quiet)];
+    if motions.iter().all(grows) {
         return Err(
             "the answer to a small signal keeps growing, so the loop may be unstable; check its signs, or lengthen `duration`",
         );
     }
-    let [(margins, points), (again, _)] = closed.each_ref().map(|closed| margins_of(closed, dt));
+    let doubt = (10.0 * (motions[0][15].max(motions[1][15]) + (closed[0][0] - closed[1][0]).re.abs()) + 1e-4).min(0.03);
+    let [(margins, points), (again, _)] = closed.each_ref().map(|closed| margins_of(closed, doubt, dt));
     if points[0].1.norm_sqr() > 1.0 && points[3].1.norm_sqr() < 1.0 {
         return Err("the loop is too slow for an injection as long as its scenario; lengthen `duration`");
     }

@@ -34,6 +34,15 @@ impl Reader<'_> {
                 ["-MF", "-MT", "-MQ"].contains(&text).then(|| words.next());
                 continue;
             }
+            if ["-D", "-U"].contains(&text) {
+                flags.extend(
+                    words
+                        .next()
+                        .and_then(|name| self.text(name, "flags"))
+                        .map(|name| Argument::Text(format!("{text}{name}"))),
+                );
+                continue;
+            }
             // A file or folder must be known as one, to be kept in the evidence and found again there.
             let Some(option) = PATH_OPTIONS.into_iter().find(|option| text.starts_with(option)) else {
                 let is_file = !text.starts_with('-') && self.locate(text, word.at).is_file();
@@ -51,8 +60,8 @@ impl Reader<'_> {
             let name = self.text(&named, "flags")?;
             match option {
                 "-I" => include.extend(self.path(&named, "flags")),
-                // The compiler looks for this header among the folders of `include`.
-                "-include" | "-imacros" if !self.locate(name, named.at).exists() => {
+                // The compiler looks for such a header among the folders of `include`, and passes over such a folder.
+                _ if !self.locate(name, named.at).exists() => {
                     flags.extend([option, name].map(|text| Argument::Text(text.into())))
                 }
                 _ => flags.extend([Argument::Text(option.into()), Argument::File(self.path(&named, "flags")?)]),

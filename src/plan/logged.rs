@@ -1,4 +1,4 @@
-//! Logs in a plan: one that takes the place of plant, devices and sweep, and whether each covers its scenario.
+//! A log in the place of plant, devices and sweep, and whether it is a whole record of its scenario.
 
 use std::path::PathBuf;
 
@@ -8,10 +8,9 @@ use super::model::Model;
 use super::number::Domain;
 use super::plant::long_form;
 use super::reader::Reader;
-use super::spec::{PlantKind, PointsOrigin, Profile};
+use super::spec::{PlantKind, Profile};
 use super::tree::{Node, Value};
 use crate::expr::Curve;
-use crate::sim::Timeline;
 use crate::table::fold_name;
 
 /// The share of an input's range by which its log may differ, as a measured signal does.
@@ -48,46 +47,47 @@ pub(super) fn without_loop(scenario: &Node) -> Node {
     ["set", "sensors", "actuators"].iter().fold(scenario.clone(), |node, key| node.with(key, None))
 }
 
-/// How far values reach below zero and above it.
-fn reach(values: impl Iterator<Item = f64>) -> [f64; 2] {
-    values.fold([0.0; 2], |[low, high]: [f64; 2], value| [low.min(value), high.max(value)])
+/// The least and the greatest.
+fn extremes(values: impl Iterator<Item = f64>) -> [f64; 2] {
+    values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| [low.min(value), high.max(value)])
 }
 
-/// The reach of a profile over a log's times.
-fn reach_of(profile: &Profile, times: &[f64]) -> [f64; 2] {
-    match profile {
-        Profile::Number(number) => reach([number.value].into_iter()),
-        Profile::Formula(formula) => reach({
+/// An extreme that a profile has at these times, and that no logged value comes near.
+fn unreached(profile: &Profile, times: &[f64], logged: &[f64]) -> Option<f64> {
+    let [low, high] = match profile {
+        Profile::Number(number) => [number.value; 2],
+        Profile::Formula(formula) => {
             let curve = Curve::new(&formula.expr, times[1] - times[0]);
-            times.chunks(Curve::ROWS).flat_map(move |times| curve.at(times).into_iter().take(times.len()))
-        }),
-        Profile::Points(points) => {
-            reach(times.iter().map(|&t| points.at(points.times.partition_point(|&time| time <= t), t)))
+            extremes(times.chunks(Curve::ROWS).flat_map(|times| curve.at(times).into_iter().take(times.len())))
         }
-    }
+        Profile::Points(points) => {
+            extremes(times.iter().map(|&t| points.at(points.times.partition_point(|&time| time <= t), t)))
+        }
+    };
+    let [least, greatest] = extremes(logged.iter().copied());
+    let size = [high - low, high.abs()].into_iter().find(|&size| size > 0.0).unwrap_or(greatest - least);
+    [high, low].into_iter().find(|end| logged.iter().all(|value| (value - end).abs() > INPUT_TOLERANCE * size))
 }
 
 impl Reader<'_> {
     /// Lets a log's columns take the place of the scenario's inputs, unless they show that it records another scenario.
     ///
-    /// Only their sizes are compared, since a logger starts when it likes.
-    pub(super) fn prefer_logged(&self, model: &mut Model) {
+    /// Only their extremes are compared, since a logger starts when it likes.
+    pub(super) fn prefer_logged(&self, model: &mut Model, duration: Option<f64>) {
         let PlantKind::Log(recording) = &model.plant.kind else { return };
-        let times = &recording.log.times;
+        let (all, start) = (&recording.log.times, recording.log.times[0].max(0.0));
+        let during = |t: &f64| (0.0..=duration.unwrap_or(f64::INFINITY)).contains(t);
+        let times = |from: f64| {
+            Some(all.iter().map(|t| t - from).filter(during).collect::<Vec<_>>()).filter(|times| times.len() > 1)
+        };
         model.inputs.retain(|(name, profile)| {
             let is_it = |output: &super::Name| fold_name(&output.text) == fold_name(&name.text);
             let Some(place) = model.plant.outputs.iter().position(is_it) else { return true };
-            let logged = reach(recording.values[place].iter().copied());
-            let difference = |times: &[f64]| {
-                let typed = reach_of(profile, times);
-                let allowed = INPUT_TOLERANCE * (typed[1] - typed[0]);
-                let differs = |&end: &usize| allowed > 0.0 && (logged[end] - typed[end]).abs() > allowed;
-                [1, 0].into_iter().find(differs).map(|end| (logged[end], typed[end]))
-            };
-            let from_start = || times.iter().map(|t| t - times[0]).collect::<Vec<_>>();
-            if let Some((logged, typed)) = difference(times).and_then(|_| difference(&from_start())) {
+            let missed = |from| unreached(profile, &times(from)?, &recording.values[place]);
+            // Its clock may be the scenario's, or may have started long before.
+            if let Some(value) = missed(start).filter(|_| times(0.0).is_none() || missed(0.0).is_some()) {
                 let why = format!(
-                    "the log's `{name}` reaches {logged}, but this scenario's {typed}, so it records another; choose that one, or remove `{name}` from this one"
+                    "the log's `{name}` is never near this scenario's {value}, so it records another; choose that one, or remove `{name}` from this one"
                 );
                 self.refuse(name.at, why);
             }
@@ -113,31 +113,6 @@ impl Reader<'_> {
                 "the log lasts {span:.6} s, but its scenario {duration} s; record all of it, or shorten `duration`"
             );
             self.refuse(given.at, why);
-        }
-    }
-
-    /// Refuses a recorded input that misses the run, as one does whose time is that of the day, or in milliseconds.
-    pub(super) fn check_recordings(&self, model: &Model, timeline: &Timeline) {
-        let end = timeline.time(timeline.last());
-        for (name, profile) in &model.inputs {
-            if let Profile::Points(points) = profile
-                && let (PointsOrigin::File { .. }, &[start, ref others @ .., last]) =
-                    (&points.origin, &points.times[..])
-            {
-                let why = match others.first() {
-                    _ if start > end => format!(
-                        "begins at t = {start} s, after the run ends at {end} s; count its time from the run's start"
-                    ),
-                    _ if last <= timeline.time(0) => {
-                        format!("ends at t = {last} s, before the run begins; count its time from the run's start")
-                    }
-                    Some(&second) if second > end => format!(
-                        "has its second row at t = {second} s, after the run ends at {end} s; if that is not in seconds, name the unit, as in `time (ms)`"
-                    ),
-                    _ => continue,
-                };
-                self.refuse(name.at, format!("the recording of `{name}` {why}"));
-            }
         }
     }
 

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::diagnostic::suggest;
+use super::model::Model;
 use super::number::{Domain, plain, seconds};
 use super::reader::Reader;
 use super::spec::{Channel, Points, PointsOrigin, Profile};
 use super::tree::Node;
+use crate::sim::Timeline;
 use crate::table::Log;
 
 /// A channel's keys, in the order in which they act, with their domains and whether they may vary with time.
@@ -95,6 +97,31 @@ impl Reader<'_> {
         let file = self.file(node, "file")?;
         let log = self.logs.borrow_mut().entry(file.clone()).or_insert_with(|| Log::read(&file).map(Arc::new)).clone();
         Some((file, log.map_err(|why| self.refuse(node.at, why)).ok()?))
+    }
+
+    /// Refuses a recorded input that misses the run, as one does whose time is that of the day, or in milliseconds.
+    pub(super) fn check_recordings(&self, model: &Model, timeline: &Timeline) {
+        let end = timeline.time(timeline.last());
+        for (name, profile) in &model.inputs {
+            if let Profile::Points(points) = profile
+                && let (PointsOrigin::File { .. }, &[start, ref others @ .., last]) =
+                    (&points.origin, &points.times[..])
+            {
+                let why = match others.first() {
+                    _ if start > end => format!(
+                        "begins at t = {start} s, after the run ends at {end} s; count its time from the run's start"
+                    ),
+                    _ if last <= timeline.time(0) => {
+                        format!("ends at t = {last} s, before the run begins; count its time from the run's start")
+                    }
+                    Some(&second) if second > end => format!(
+                        "has its second row at t = {second} s, after the run ends at {end} s; name the time's unit, as in `time (ms)`, or give its first value as a number"
+                    ),
+                    _ => continue,
+                };
+                self.refuse(name.at, format!("the recording of `{name}` {why}"));
+            }
+        }
     }
 
     /// The channels under `sensors` or `actuators`.

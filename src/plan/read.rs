@@ -175,7 +175,7 @@ impl Reader<'_> {
     /// A list that cannot be empty.
     fn list<'n>(&self, root: &'n Node, key: &str) -> &'n [Node] {
         let items = root.get(key).map(|given| self.items(given)).unwrap_or_default();
-        if items.is_empty() && !(key == "requirements" && self.options.glance.is_some()) {
+        if items.iter().all(Node::is_nothing) && !(key == "requirements" && self.options.glance.is_some()) {
             self.refuse(
                 root.get(key).unwrap_or(root).at,
                 format!("the plan has no `{key}`, so it would check nothing; add at least one"),

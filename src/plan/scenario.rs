@@ -128,7 +128,7 @@ impl Reader<'_> {
             inputs.push((name, profile));
         }
         let channels = ["sensors", "actuators"].map(|group| (group, self.channels(node, group)));
-        let model = base.map(|base| {
+        let mut model = base.map(|base| {
             let mut model = Model { inputs, sensors: Vec::new(), actuators: Vec::new(), ..base.clone() };
             model.merge("sensors", &base.sensors);
             model.merge("actuators", &base.actuators);
@@ -140,6 +140,11 @@ impl Reader<'_> {
         let timeline = match base.map(|base| &base.plant.kind) {
             Some(PlantKind::Log(recording)) => {
                 self.check_coverage(&recording.log.times, node, root);
+                let duration = node
+                    .get("duration")
+                    .or(root.get("duration"))
+                    .and_then(|given| self.value(given, "duration", Domain::Span));
+                model.iter_mut().for_each(|model| self.prefer_logged(model, duration));
                 Some((0.0, Timeline::Logged(recording.log.times.clone())))
             }
             None if root.get("plant").and_then(|plant| plant.get("type")?.text()) == Some("log") => None,
@@ -181,7 +186,6 @@ impl Reader<'_> {
             set,
         };
         timeline.iter().for_each(|timeline| self.check_recordings(&model, timeline));
-        self.prefer_logged(&mut model);
         for (path, value) in &written.set {
             if !self.set(&mut model, path, value, true) {
                 self.refuse(path.at, model.no_such_path(&path.text));

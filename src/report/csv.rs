@@ -7,7 +7,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::evidence::{Evidence, Outline, StoredRun, StoredRuns};
+use crate::evidence::{Evidence, Outline, StoredRun, StoredRuns, Taker};
 use crate::{Error, Result, table};
 
 /// Rows that are read and written at a time.
@@ -76,9 +76,6 @@ pub fn is_trace_name(outline: &Outline, name: &str) -> bool {
     });
     stem.is_some_and(|stem| stems(outline).iter().any(|known| known.to_lowercase() == stem))
 }
-
-/// Takes stretches of rows, each with its run. A run's come together, and in order.
-pub type Taker<'a> = Box<dyn FnMut(u64, &StoredRun) -> Result<()> + 'a>;
 
 /// Writes a file for each trace kept. Without a sweep, if some were not, `replay` is asked for them all; it may give
 /// them to several takers at once.

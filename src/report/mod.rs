@@ -11,7 +11,7 @@ mod thin;
 mod view;
 mod words;
 
-pub use csv::{Taker, TraceWriter, export_traces, is_trace_name};
+pub use csv::{TraceWriter, export_traces, is_trace_name};
 pub use guides::{Guide, guides};
 pub use junit::{junit, junit_in_place_of};
 pub use map::{MapAxis, PassMap, pass_map};

@@ -1,18 +1,20 @@
 //! The REST API and the studio's files, for this computer alone. The only user of tokio.
 
 mod assets;
+mod board;
 mod catalog;
 mod design;
 mod evidence;
 mod guard;
 mod jobs;
+mod plans;
 mod project;
 mod simulate;
 
 use std::net::TcpListener;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::routing::{get, post};
@@ -25,6 +27,7 @@ pub use assets::has_studio;
 
 use crate::campaign::Settings;
 use crate::device::VirtualBoard;
+use crate::lock;
 use guard::Reply;
 
 /// How many requests may compute at once, of the quick kinds and of campaigns. The others wait their turn.
@@ -42,10 +45,6 @@ struct App {
 }
 
 type State = axum::extract::State<Arc<App>>;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Stops the work of a request whose client has gone.
 struct StopOnDrop(Arc<AtomicBool>);
@@ -93,15 +92,15 @@ impl App {
         catalog::catalog,
         catalog::ports,
         catalog::examples,
-        catalog::copy_example,
-        catalog::files,
-        catalog::open,
-        catalog::parse,
-        catalog::dump,
-        catalog::check,
-        catalog::firmware,
-        catalog::start_firmware,
-        catalog::stop_firmware,
+        plans::copy_example,
+        plans::files,
+        plans::open,
+        plans::parse,
+        plans::dump,
+        plans::check,
+        board::firmware,
+        board::start_firmware,
+        board::stop_firmware,
         simulate::simulate,
         simulate::preview,
         simulate::campaign,
@@ -135,13 +134,13 @@ fn routes() -> Router<Arc<App>> {
         .route("/api/catalog", get(catalog::catalog))
         .route("/api/ports", get(catalog::ports))
         .route("/api/examples", get(catalog::examples))
-        .route("/api/examples/{name}", post(catalog::copy_example))
-        .route("/api/files", get(catalog::files))
-        .route("/api/plan", get(catalog::open))
-        .route("/api/plan/parse", post(catalog::parse))
-        .route("/api/plan/dump", post(catalog::dump))
-        .route("/api/plan/check", post(catalog::check))
-        .route("/api/firmware", get(catalog::firmware).post(catalog::start_firmware).delete(catalog::stop_firmware))
+        .route("/api/examples/{name}", post(plans::copy_example))
+        .route("/api/files", get(plans::files))
+        .route("/api/plan", get(plans::open))
+        .route("/api/plan/parse", post(plans::parse))
+        .route("/api/plan/dump", post(plans::dump))
+        .route("/api/plan/check", post(plans::check))
+        .route("/api/firmware", get(board::firmware).post(board::start_firmware).delete(board::stop_firmware))
         .route("/api/simulate", post(simulate::simulate))
         .route("/api/preview", post(simulate::preview))
         .route("/api/bode", post(design::bode))

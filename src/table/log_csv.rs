@@ -15,7 +15,10 @@ fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
 
 /// Whether a row is empty or a comment. A spreadsheet's error, such as `#N/A` before a row's numbers, is no comment.
 fn is_blank(row: &StringRecord) -> bool {
-    let is_error = || row[0].ends_with(['!', '?']) || ["#N/A", "#NV", "#N/D", "#N/B"].contains(&&row[0]);
+    let is_error = || {
+        row[0].ends_with(['!', '?']) && !row[0].contains(char::is_lowercase)
+            || ["#N/A", "#NV", "#N/D", "#N/B"].contains(&&row[0])
+    };
     let is_data =
         || !row[0].contains(' ') && (is_error() || row.iter().skip(1).any(|cell| number(cell.trim()).is_some()));
     row.iter().all(|cell| cell.trim().is_empty()) || row[0].starts_with('#') && !is_data()
@@ -154,6 +157,7 @@ pub(super) fn read(text: &str) -> Result<Raw, String> {
     let mut columns: Vec<Column> = vec![Ok(Vec::new()); names.len()];
     // Which marks some cell shows to be decimal, and each column's first cell that is in doubt with each.
     let (mut decimal, mut doubts) = ([false; 2], vec![[None, None]; names.len()]);
+    let mut whole = vec![false; names.len()];
     let (mut rows, mut row, mut lines, mut read) = (reader(text, separator), StringRecord::new(), Vec::new(), 0);
     let named = (0..names.len()).rfind(|&place| !names[place].trim().is_empty()).map_or(0, |last| last + 1);
     while rows.read_record(&mut row).map_err(|error| error.to_string())? {
@@ -183,7 +187,7 @@ pub(super) fn read(text: &str) -> Result<Raw, String> {
                 Some((value, style)) => {
                     values.push(value);
                     match style {
-                        Style::Plain => {}
+                        Style::Plain => whole[place] = true,
                         Style::Decimal(mark) => decimal[mark] = true,
                         Style::Either(mark) => _ = doubts[place][mark].get_or_insert_with(|| (line, cell.to_owned())),
                     }
@@ -199,13 +203,15 @@ pub(super) fn read(text: &str) -> Result<Raw, String> {
             }
         }
     }
-    let settled = [!decimal[1] && (decimal[0] || separator == b','), !decimal[0] && decimal[1]];
-    for (column, doubts) in columns.iter_mut().zip(doubts).filter(|column| column.0.is_ok()) {
+    for ((column, doubts), whole) in columns.iter_mut().zip(doubts).zip(whole).filter(|column| column.0.0.is_ok()) {
+        // With nothing to go by, the mark is the one usual with the separator, unless whole numbers stand beside it.
+        let usual = [separator == b',' || separator != b';' && !whole, separator == b';' && !whole];
+        let settled = [0, 1].map(|mark| !decimal[1 - mark] && (decimal[mark] || usual[mark]));
         if let Some((line, cell)) =
             doubts.into_iter().zip(settled).find_map(|(doubt, settled)| doubt.filter(|_| !settled))
         {
             *column = Err(format!(
-                "line {line}: `{cell}` could be a decimal or a thousand; save the file with one decimal mark and no thousands separator"
+                "line {line}: `{cell}` could be a decimal or a thousand; save the file with no thousands separator, and with one decimal mark that has other than three digits after it somewhere"
             ));
         }
     }

@@ -1,18 +1,21 @@
 //! Parquet, CSV and SQL. The only user of arrow, parquet and polars.
 
+mod dialect;
 mod frame;
 mod log;
 mod log_csv;
 mod pieces;
 mod reduce;
 mod sql;
+mod text;
 mod write;
 
-pub use frame::{Frame, write_header, write_numbers};
+pub use frame::Frame;
 pub use log::{Log, fold_name};
 pub use pieces::{RowGroup, RowGroups, labelled};
 pub use reduce::{Groups, group, quantiles};
 pub use sql::{Aggregate, Filter, query, reads_files, scan};
+pub use text::{write_header, write_numbers};
 pub use write::{Encoding, ParquetWriter, Values, read_note};
 
 /// A column of texts, each a place among a few.

@@ -4,13 +4,9 @@ use std::path::PathBuf;
 
 use polars::prelude::*;
 use polars::sql::{SQLContext, sql_expr};
-use sqlparser::ast::{self, BinaryOperator, UnaryOperator, visit_expressions_mut};
-use sqlparser::dialect::GenericDialect;
-use sqlparser::keywords::Keyword;
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::Frame;
+use super::dialect::reworded;
 
 /// polars' message, less the plan that it appends.
 fn explain(error: PolarsError) -> String {
@@ -63,64 +59,6 @@ pub fn scan(files: &[PathBuf], columns: &[&str], filter: Filter) -> Result<Frame
     })
 }
 
-/// The most keywords and operators in SQL. polars recurses on each, and would run out of stack.
-const MOST_TOKENS: usize = 400;
-
-/// `sql` as polars reads it rightly. It refuses `1e-3` but not `1.0e-3`, and takes `sum(1)` for 1.
-fn mended(sql: &str) -> Result<String, String> {
-    let tokens =
-        Tokenizer::new(&GenericDialect, sql).with_unescape(false).tokenize().map_err(|error| error.to_string())?;
-    let solid: Vec<usize> = (0..tokens.len()).filter(|&i| !matches!(tokens[i], Token::Whitespace(_))).collect();
-    let is_item = |&&i: &&usize| match &tokens[i] {
-        Token::Word(word) => matches!(word.keyword, Keyword::NoKeyword | Keyword::AS),
-        other => matches!(
-            other,
-            Token::Comma | Token::LParen | Token::RParen | Token::Number(..) | Token::SingleQuotedString(_)
-        ),
-    };
-    if solid.iter().filter(|i| !is_item(i)).count() > MOST_TOKENS {
-        return Err(format!(
-            "it is past the limit of {MOST_TOKENS} keywords and operators; `in (..)` takes a list of any length"
-        ));
-    }
-    let text = |token: &Token| match token {
-        Token::Number(digits, _) if !digits.contains('.') => digits.replacen(['e', 'E'], ".0e", 1),
-        other => other.to_string(),
-    };
-    let mut texts: Vec<String> = tokens.iter().map(text).collect();
-    for &[name, open, number, close] in solid.array_windows() {
-        if let [Token::LParen, Token::Number(..), Token::RParen] = [open, number, close].map(|i| &tokens[i])
-            && texts[name].eq_ignore_ascii_case("sum")
-        {
-            (texts[name], texts[open]) = (String::new(), "(count(*) * ".into());
-        }
-    }
-    Ok(texts.concat())
-}
-
-/// `sql` with each difference made signed, since polars' counts are not, and would wrap. None if it has none to mend.
-fn signed(sql: &str) -> Option<String> {
-    let parser = |sql| Parser::new(&GenericDialect).try_with_sql(sql).ok();
-    let (mut statement, zero) =
-        (parser(sql)?.parse_statements().ok()?, parser("cast(0 as bigint)")?.parse_expr().ok()?);
-    let mut changed = false;
-    let is_difference = |expr: &ast::Expr| matches!(expr, ast::Expr::BinaryOp { op: BinaryOperator::Minus, .. });
-    let _ = visit_expressions_mut(&mut statement, |expr| {
-        let operands = match expr {
-            ast::Expr::BinaryOp { op: BinaryOperator::Minus, left, right } if !is_difference(left) => vec![left, right],
-            ast::Expr::UnaryOp { op: UnaryOperator::Minus, expr } => vec![expr],
-            _ => Vec::new(),
-        };
-        if let Some(operand) = operands.into_iter().find(|operand| !matches!(***operand, ast::Expr::Value(_))) {
-            let sum =
-                ast::Expr::BinaryOp { left: operand.clone(), op: BinaryOperator::Plus, right: zero.clone().into() };
-            (**operand, changed) = (ast::Expr::Nested(sum.into()), true);
-        }
-        std::ops::ControlFlow::<()>::Continue(())
-    });
-    changed.then(|| statement.iter().map(ToString::to_string).collect::<Vec<_>>().join(";"))
-}
-
 /// Whether `sql` may call one of polars' table functions, each of which reads a file.
 pub fn reads_files(sql: &str) -> bool {
     let sql = sql.to_lowercase();
@@ -129,8 +67,7 @@ pub fn reads_files(sql: &str) -> bool {
 
 /// Runs SQL over tables, each made of Parquet files. At most `limit` rows come back.
 pub fn query(tables: &[(&str, Vec<PathBuf>)], sql: &str, limit: Option<u32>) -> Result<Frame, String> {
-    let sql = mended(sql)?;
-    let sql = signed(&sql).unwrap_or(sql);
+    let sql = reworded(sql)?;
     guarded(|| {
         let mut context = SQLContext::new();
         for (name, files) in tables.iter().filter(|table| !table.1.is_empty()) {
@@ -184,9 +121,9 @@ impl Aggregate {
             return Err("cannot read files".into());
         }
         let invalid = |why: String| format!("is not valid SQL: {why}");
-        let text = mended(sql).map_err(invalid)?;
         // polars stops at the end of the first expression, so brackets make it read all of the text.
-        let expr = guarded(|| sql_expr(format!("({text}\n)"))).map_err(invalid)?;
+        let query = reworded(&format!("SELECT ({sql}\n)")).map_err(invalid)?;
+        let expr = guarded(|| sql_expr(query.trim_start_matches("SELECT "))).map_err(invalid)?;
         let mut columns: Vec<String> = expr.clone().meta().root_names().iter().map(ToString::to_string).collect();
         columns.sort();
         columns.dedup();

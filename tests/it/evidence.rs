@@ -201,10 +201,14 @@ requirements: [{id: R, metric: root, max: 1}]";
         ("select count(*) filter (where t < 1) - count(*) from telemetry", -201.0),
         ("select 1 - n from (select count(*) as n from telemetry) as counted", -300.0),
         ("select -sum(1) from telemetry", -301.0),
+        ("select sum(2) filter (where t < 1) from telemetry", 200.0),
         ("select max(t) - min(t) - 0.5 from telemetry", 2.5),
     ] {
         assert_eq!(desk.number("out", sql), value, "{sql}");
     }
+    desk.xiloop(&["query", "out", "select avg(command) over (order by t) from telemetry"])
+        .exits(2)
+        .says("no running `avg`");
     let sum = |terms| format!("select {} from telemetry limit 1", vec!["1"; terms].join("+"));
     assert_eq!(desk.number("out", &sum(100)), 100.0);
     desk.xiloop(&["query", "out", &sum(20_000)]).exits(2).says("past the limit");
@@ -228,6 +232,9 @@ fn runs_are_never_judged_as_a_scenario_or_a_sweep_that_they_were_not() {
     judge(&DEMO.replace("duration: 3", "duration: 3000 ms, description: the same")).exits(0);
     judge(&DEMO.replace(", setpoint: 1, duration: 3", "")).exits(0);
     judge(&DEMO.replace("setpoint: 1", "setpoint: 2")).exits(2).says("setpoint` is 2.0, but these runs had 1.0");
+    judge(&DEMO.replace("setpoint: 1", "setpoint: 1, disturbance: {file: gone.csv, column: y}"))
+        .exits(2)
+        .says("gone.csv");
     judge(&format!("{DEMO}sensors: {{measurement: {{noise: 0.1}}}}")).exits(2).says("noise");
     judge(&format!("{DEMO}sweep: {{tolerances: {{plant.J: {{pct: 50}}}}, corners: true}}")).exits(2).says("`sweep");
 }

@@ -80,6 +80,7 @@ fn what_is_missing_or_ambiguous_is_refused_with_its_line() {
         ("0,1,0\n1,1,1\n", "no header"),
         ("t,setpoint,measurement\n0,1,0\n#N/A,1,9\n2,1,1\n", "line 3: `t` has `#N/A`"),
         ("t,setpoint,measurement\n0,1,0\n#DIV/0!,#DIV/0!,#DIV/0!\n2,1,1\n", "line 3: `t` has `#DIV/0!`"),
+        ("t\tsetpoint\tmeasurement\n0\t1\t950\n1\t1\t1.250\n", "line 3: `1.250` could be"),
         ("t;setpoint;measurement\n0;1;950\n1;1;1.250\n", "line 3: `1.250` could be"),
         ("time (\u{fffd}s),setpoint,measurement\n0,1,0\n1,1,1\n", "no column is the time"),
         ("t,setpoint,measurement,note\n0,1,0,\"a\n1,1,9,\n2,1,1,b\"\n3,1,1,\n", "line 2 opens a quote"),
@@ -148,8 +149,17 @@ requirements: [{id: M, metric: max, max: 2}]";
 fn a_log_is_never_judged_as_a_scenario_that_it_does_not_record() {
     let desk = Desk::new();
     desk.write("log.csv", csv("t,setpoint,measurement", ","));
-    for (setpoint, status) in [("1", 0), ("2", 2), ("-1", 2), ("{steps: [[0, 1], [2, 3]]}", 2), ("t / 4", 0), ("t", 2)]
-    {
+    for (setpoint, status) in [
+        ("1", 0),
+        ("2", 2),
+        ("-1", 2),
+        ("{steps: [[0, 1], [2, 3]]}", 2),
+        ("{steps: [[0, 1], [2, 1.05]]}", 2),
+        ("{steps: [[0, 1], [5, 3]]}", 0),
+        ("0", 2),
+        ("1 + 0 * t", 0),
+        ("t", 2),
+    ] {
         desk.write("plan.yaml", format!("scenarios: [{{name: s, setpoint: {setpoint}}}]\n{PLAN}"));
         desk.xiloop(&["judge", "plan.yaml", "--log", "log.csv"]).exits(status);
     }
@@ -164,4 +174,6 @@ fn a_window_that_a_log_mostly_misses_never_passes() {
     judge("t,y\n1.9,0\n2,0\n2.1,0\n", "late").exits(1).says("INCONCLUSIVE");
     judge("t,y\n0,0\n2,\u{2212}3.125\n2.1,0\n", "whole").exits(0);
     assert_eq!(desk.number("whole", "select measured from checks"), -3.125);
+    judge("millis\ty\n0\t-20.000\n#ready?\n2000\t-19.874\n", "fixed").exits(0);
+    assert_eq!(desk.number("fixed", "select measured from checks"), -20.0);
 }

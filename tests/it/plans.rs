@@ -150,4 +150,30 @@ sweep: {grid: {device.ki: [-0.05, -0.005, 0, 0.005, 0.05, 2]}}";
     let desk = Desk::new();
     desk.run(plan, "out", &[]).exits(1);
     assert_eq!(desk.column("out", "select verdict = 'PASS' from runs"), [false, false, true, true, true, true]);
+    // With ki below zero, s (s + 1)^3 + 1.9 s + ki has such a root too, which shows only once the others have died.
+    let slow = plan
+        .replace("first_order", "{type: transfer_function, params: {num: 1, den: 1 3 3 1}}")
+        .replace("duration: 5", "duration: 40, dt: 0.01");
+    desk.run(&slow.replace("2 * (", "1.9 * (").replace("-0.05, -0.005", "-0.02, -0.005"), "slow", &[]).exits(1);
+    assert_eq!(desk.column("slow", "select verdict = 'PASS' from runs limit 3"), [false, false, true]);
+}
+
+#[test]
+fn a_measured_gain_margin_counts_the_gain_that_an_unstable_plant_needs() {
+    let plan = "plant: {type: transfer_function, params: {num: 1, den: 1 -0.01}}
+device: {type: equations, each_tick: {command: 0.5 * (setpoint - measurement)}}
+scenarios: [{name: s, setpoint: 1, duration: 40, dt: 0.01}]
+requirements: [{id: GM, metric: gain_margin_db, min: 40}]";
+    let desk = Desk::new();
+    desk.run(plan, "out", &[]).exits(1);
+    // The pole is at 0.01 less the gain, so a fiftieth of this gain is on the edge.
+    crate::support::assert_close(desk.number("out", "select measured from checks"), 20.0 * 50f64.log10(), 0.03);
+}
+
+#[test]
+fn a_list_of_empty_scenarios_is_refused_with_a_reason() {
+    Desk::new()
+        .run("plant: actuator\nscenarios:\n- # none yet\nrequirements: [{id: R, always: t >= 0}]", "out", &[])
+        .exits(2)
+        .says("no `scenarios`");
 }
