@@ -1,9 +1,11 @@
 /** How typed text is read, where a slip would change a plan unseen. These need no browser. */
 
 import { expect, test } from "@playwright/test";
+import type { Catalog } from "../src/api/types";
 import { measured, percent } from "../src/format";
 import { codecs } from "../src/plan/codecs";
 import { showFlow } from "../src/plan/flow";
+import { partParameters } from "../src/plan/parameters";
 import { wiringOf } from "../src/plan/wiring";
 
 test("a number may have a decimal comma, and what is no number stays as typed", () => {
@@ -40,4 +42,16 @@ test("rounding never puts a figure on the good side of its bound", () => {
 test("the one signal that drives an FMU is its command, and is not drawn twice", () => {
   const plan = { plant: { type: "fmu", file: "lag.fmu" }, device: { reads: ["setpoint", "y"], writes: ["u"] } };
   expect(wiringOf(plan).aliases).toEqual([["command", "u"]]);
+});
+
+test("a class has the fields of the module beside its plan, and else of the project's", () => {
+  const plants = { "tank:Tank": { params: { far: 1 } }, "rig.a.tank:Tank": { params: { near: 1 } } };
+  const catalog = { classes: { plants, devices: {} } } as unknown as Catalog;
+  const fields = (folder: string, keys = {}) =>
+    partParameters({ plan: { plant: { type: "tank:Tank", ...keys } }, folder }, catalog, ["plant"], "plant").map(
+      ({ name }) => name,
+    );
+  expect(fields("rig/a")).toEqual(["near"]);
+  expect(fields("rig/b")).toEqual(["far"]);
+  expect(fields("rig/b", { folder: "../a" })).toEqual(["near"]);
 });

@@ -161,3 +161,39 @@ test("the envelope shades what the corners reach", async ({ studio, page }) => {
   await studio.button("Envelope").click();
   await expect.poll(inked).toBeGreaterThan(before + 1000);
 });
+
+test("a scenario with further inputs keeps its setpoint box, even while that is empty", async ({ studio }) => {
+  await studio.open("motor_cascade");
+  await expect(studio.field("Setpoint")).toHaveValue("200");
+  await studio.field("Setpoint").clear();
+  await studio.field("Setpoint").fill("100");
+  // DRV-2 wants a speed of 190.
+  await expect(studio.check("DRV-2")).toHaveText("FAIL");
+
+  await studio.open("two_tanks");
+  await expect(studio.check("LVL-1")).toHaveText("PASS");
+  await expect(studio.field("Setpoint")).toHaveCount(0);
+});
+
+test("a meter is shown only if the loop has the signals that it needs", async ({ studio, page }) => {
+  const meters = page.locator(".meters dt");
+  await expect(meters).toHaveCount(6);
+  await studio.open("motor_cascade");
+  await expect(meters).toHaveText(["Peak command"]);
+  await expect(studio.meter("peak_command")).toHaveText("24");
+  await studio.open("bms_protection");
+  await expect(meters).toHaveText(["Final value", "Peak command"]);
+  await studio.open("two_tanks");
+  await expect(studio.check("LVL-1")).toHaveText("PASS");
+  await expect(meters).toHaveCount(0);
+});
+
+test("a class beside a plan in a subfolder has a slider for each field", async ({ studio, page }) => {
+  const catalog = (await (await page.request.get("/api/catalog")).json()) as { python: boolean };
+  test.skip(!catalog.python, "only the Python package's `xiloop` loads classes");
+  await studio.open("python_prototype");
+  await expect(studio.region("Plant").getByRole("slider")).toHaveCount(3);
+  await expect(studio.check("LVL-1")).toHaveText("PASS");
+  await studio.field("plant.pump").fill("0.0001");
+  await expect(studio.check("LVL-1")).toHaveText("FAIL");
+});

@@ -21,7 +21,7 @@ const ANTI_WINDUPS = ["conditional", "clamp", "back_calculation", "none"] as con
 export function DeviceSettings({ device }: { device: Device }) {
   const { work, catalog } = useStore();
   const { at, type, spec } = device;
-  const [usual, rare] = useRarelyUsed(partParameters(work.plan, catalog, at, device.prefix));
+  const [usual, rare] = useRarelyUsed(partParameters(work, catalog, at, device.prefix));
   const isLink = ["socket", "serial", "process"].includes(type);
   const fromDisk = ["command", "flags"].filter((key) => items(getIn(spec, [key])).length);
   return (

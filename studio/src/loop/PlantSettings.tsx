@@ -15,7 +15,7 @@ const WITH_SOLVER = ["actuator", "first_order", "dc_motor", "state_space"];
 
 export function PlantSettings({ type }: { type: string }) {
   const { work, catalog } = useStore();
-  const [usual, rare] = useRarelyUsed(partParameters(work.plan, catalog, ["plant"], "plant"));
+  const [usual, rare] = useRarelyUsed(partParameters(work, catalog, ["plant"], "plant"));
   const doc = type === "transfer_function" || type === "equations" ? undefined : catalog.plants[type]?.doc;
   const namesItsOwn = type === "equations" || type === "fmu";
   return (

@@ -77,6 +77,13 @@ export const scenarioNames = (plan: Plan) => items(plan.scenarios).map((each) =>
 /** The place of the scenario with this name, or else of the first. */
 export const scenarioPlace = (plan: Plan, name: string) => Math.max(0, scenarioNames(plan).indexOf(name));
 
+/** Whether a scenario has a `setpoint`, or lacks one that a device reads, as it does while its box is empty. */
+export function takesSetpoint(plan: Plan, place: number): boolean {
+  const has = (...keys: string[]) => getIn(plan, ["scenarios", place, ...keys]) !== undefined;
+  const isIn = (key: "reads" | "writes") => devicesOf(plan).some((device) => device[key].includes("setpoint"));
+  return has("setpoint") || !has("inputs") || (isIn("reads") && !isIn("writes") && !has("inputs", "setpoint"));
+}
+
 export function timingOf(plan: Plan, place: number): { duration: number; dt: number } {
   const seconds = (key: string) => numberOf(getIn(plan, ["scenarios", place, key]) ?? plan[key]);
   return { duration: seconds("duration") ?? 0, dt: seconds("dt") ?? 0.001 };

@@ -1,7 +1,7 @@
 /** The numbers of a plan that a slider, a sweep or the tuner can change, by their parameter paths. */
 
 import type { Catalog } from "../api/types";
-import { entries, getIn, type Json, type JsonMap, type Path, type Plan, setIn, type Value } from "./json";
+import { entries, getIn, type Json, type JsonMap, type Path, type Plan, setIn, text, type Value } from "./json";
 import { devicesOf, isClass, typeOf } from "./loop";
 import { coefficientsOf, numberOf } from "./numbers";
 import { unitOf } from "./units";
@@ -20,6 +20,12 @@ export interface Parameter {
   whole?: { at: Path; value: Json };
 }
 
+/** A plan, and the folder within the project that its files and modules are looked for in. */
+interface Placed {
+  plan: Plan;
+  folder: string;
+}
+
 /** The catalog lists only the parameters that the PID shares with firmware. */
 const FURTHER_PID_PARAMS = { out_min: null, filter: 0, integral: 0, tracking: null };
 
@@ -31,6 +37,17 @@ export function defaultsOf(catalog: Catalog, role: "plant" | "device", type: str
   if (isClass(type)) return (classes[type]?.params ?? {}) as JsonMap;
   if (role === "plant") return (catalog.plants[type]?.params ?? {}) as JsonMap;
   return type === "pid" ? { ...(catalog.devices.pid as JsonMap), ...FURTHER_PID_PARAMS } : {};
+}
+
+/** A class as the catalog names it, from the project's folder. A plan names it from its own folder if it can. */
+function listedName({ classes }: Catalog, type: string, spec: Value, folder: string): string {
+  const steps: string[] = [];
+  for (const step of `${folder}/${text(getIn(spec, ["folder"]))}`.split("/")) {
+    if (step === "..") steps.pop();
+    else if (step && step !== ".") steps.push(step);
+  }
+  const nearest = [...steps, type].join(".");
+  return nearest in classes.plants || nearest in classes.devices ? nearest : type;
 }
 
 function elements(parameter: Parameter, value: Json, whole: Parameter["whole"]): Parameter[] {
@@ -46,10 +63,11 @@ function elements(parameter: Parameter, value: Json, whole: Parameter["whole"]):
 }
 
 /** The parameters of the plant or device that is at `at`. */
-export function partParameters(plan: Plan, catalog: Catalog, at: Path, prefix: string): Parameter[] {
+export function partParameters({ plan, folder }: Placed, catalog: Catalog, at: Path, prefix: string): Parameter[] {
   const role = at[0] === "plant" ? "plant" : "device";
-  const type = typeOf(getIn(plan, at), role === "device" ? "pid" : "");
-  const defaults = defaultsOf(catalog, role, type);
+  const spec = getIn(plan, at);
+  const type = typeOf(spec, role === "device" ? "pid" : "");
+  const defaults = defaultsOf(catalog, role, isClass(type) ? listedName(catalog, type, spec, folder) : type);
   const written = entries(getIn(plan, [...at, "params"]));
   return [...new Set([...Object.keys(defaults), ...written.map(([name]) => name)])].flatMap((name) => {
     const place = [...at, "params", name];
@@ -79,10 +97,10 @@ export function channelParameters(plan: Plan): Parameter[] {
   );
 }
 
-export const parametersOf = (plan: Plan, catalog: Catalog): Parameter[] => [
-  ...devicesOf(plan).flatMap((device) => partParameters(plan, catalog, device.at, device.prefix)),
-  ...partParameters(plan, catalog, ["plant"], "plant"),
-  ...channelParameters(plan),
+export const parametersOf = (work: Placed, catalog: Catalog): Parameter[] => [
+  ...devicesOf(work.plan).flatMap((device) => partParameters(work, catalog, device.at, device.prefix)),
+  ...partParameters(work, catalog, ["plant"], "plant"),
+  ...channelParameters(work.plan),
 ];
 
 export function assign(plan: Plan, { at, whole }: Parameter, value: Value): Plan {
@@ -91,8 +109,8 @@ export function assign(plan: Plan, { at, whole }: Parameter, value: Value): Plan
 }
 
 /** The parameter that a path names. The only device answers to its name too. */
-export function findParameter(plan: Plan, catalog: Catalog, path: string): Parameter | undefined {
-  const [only, ...others] = devicesOf(plan);
+export function findParameter(work: Placed, catalog: Catalog, path: string): Parameter | undefined {
+  const [only, ...others] = devicesOf(work.plan);
   const short = only?.name && !others.length ? path.replace(`device.${only.name}.`, "device.") : path;
-  return parametersOf(plan, catalog).find((parameter) => parameter.path === short);
+  return parametersOf(work, catalog).find((parameter) => parameter.path === short);
 }

@@ -20,12 +20,12 @@ export interface Work {
 }
 
 /** The `--set` options that turn the file's plan into this one, if that can be done. */
-function overrides({ plan, file }: Work, catalog: Catalog): string[] | undefined {
+function overrides({ plan, folder, file }: Work, catalog: Catalog): string[] | undefined {
   if (!file) return undefined;
   let rebuilt = file.plan;
   const set: string[] = [];
-  for (const { path, given } of parametersOf(plan, catalog)) {
-    const original = findParameter(rebuilt, catalog, path);
+  for (const { path, given } of parametersOf({ plan, folder }, catalog)) {
+    const original = findParameter({ plan: rebuilt, folder }, catalog, path);
     if (!original || given === undefined || same(original.given, given)) continue;
     rebuilt = assign(rebuilt, original, given);
     set.push(`${path}=${typeof given === "number" ? text(given) : JSON.stringify(given)}`);

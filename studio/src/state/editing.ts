@@ -65,7 +65,7 @@ export function sendToTune(values: [string, number][], scenario = get().scenario
   let { plan } = work;
   const missed: string[] = [];
   for (const [path, value] of values) {
-    const parameter = findParameter(plan, catalog, path);
+    const parameter = findParameter({ ...work, plan }, catalog, path);
     if (parameter) plan = assign(plan, parameter, value);
     else if (/^(setpoint$|disturbance$|inputs\.)/.test(path)) {
       plan = setIn(plan, ["scenarios", scenarioPlace(plan, scenario), ...path.split(".")], value);

@@ -24,7 +24,7 @@ interface Props {
 export function PathTable({ title, at, hint, onAdd, fields, children }: Props) {
   const { work, catalog } = useStore();
   const rows = entries(getIn(work.plan, at));
-  const parameters = parametersOf(work.plan, catalog);
+  const parameters = parametersOf(work, catalog);
   const find = (path: string) => parameters.find((parameter) => parameter.path === path);
   const free = parameters.map(({ path }) => path).filter((path) => !rows.some(([taken]) => taken === path));
   const add = (path: string) => {

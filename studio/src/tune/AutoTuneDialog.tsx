@@ -15,13 +15,13 @@ import { rangeFor, useAutoTune } from "./useAutoTune";
 
 export function AutoTuneDialog() {
   const { work, catalog, preview, pinned } = useStore();
-  const parameters = parametersOf(work.plan, catalog);
+  const parameters = parametersOf(work, catalog);
   const { ranges, changeRanges, search, start, stop } = useAutoTune(parameters);
   const paths = Object.keys(ranges);
   const tuned = search.status === "done" ? search.tuned : undefined;
   const others = parameters.filter(({ path }) => !paths.includes(path)).map(({ path }) => path);
   const add = (path: string) => {
-    const parameter = findParameter(work.plan, catalog, path);
+    const parameter = findParameter(work, catalog, path);
     if (parameter) changeRanges({ ...ranges, [path]: rangeFor(parameter) });
   };
   const apply = () => {
@@ -65,7 +65,7 @@ export function AutoTuneDialog() {
           </thead>
           <tbody>
             {paths.map((path) => {
-              const parameter = findParameter(work.plan, catalog, path);
+              const parameter = findParameter(work, catalog, path);
               return (
                 <tr key={path}>
                   <td>

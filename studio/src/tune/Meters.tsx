@@ -4,21 +4,28 @@ import { typeOf } from "../plan/loop";
 import { metricUnit, unitOf } from "../plan/units";
 import { useStore } from "../state/store";
 
-/** Each metric, its name, and the signal whose unit it has if it has none of its own. */
+const OF_ERROR = ["measurement", "setpoint"] as const;
+
+/** Each metric, its name, the signal whose unit it has if it has none of its own, and the signals that it needs. */
 const METERS = [
-  ["rise_time_s", "Rise time", ""],
-  ["overshoot_pct", "Overshoot", ""],
-  ["settling_time_s", "Settling time", ""],
-  ["steady_state_error", "Steady error", "measurement"],
-  ["final", "Final value", "measurement"],
-  ["peak_command", "Peak command", "command"],
+  ["rise_time_s", "Rise time", "", OF_ERROR],
+  ["overshoot_pct", "Overshoot", "", OF_ERROR],
+  ["settling_time_s", "Settling time", "", OF_ERROR],
+  ["steady_state_error", "Steady error", "measurement", OF_ERROR],
+  ["final", "Final value", "measurement", ["measurement"]],
+  ["peak_command", "Peak command", "command", ["command"]],
 ] as const;
 
 export function Meters({ run }: { run: RunView | null }) {
-  const { work, catalog, pinned } = useStore();
+  const { work, catalog, pinned, preview, checked } = useStore();
+  // The last trace outlasts a mistake in the plan, so the meters stay in place as one types.
+  const traced = preview.value?.signals.map(({ name }) => name) ?? [];
+  const signals = traced.length ? traced : checked?.outline?.signals;
+  const shown = METERS.filter(([, , , needs]) => needs.every((name) => signals?.includes(name) ?? true));
+  if (!shown.length) return null;
   return (
     <dl class="meters" aria-label="Metrics">
-      {METERS.map(([metric, name, signal]) => {
+      {shown.map(([metric, name, signal]) => {
         const value = run?.metrics[metric];
         // A step that was measured has an overshoot; if it has no such time, that time never came.
         const isNever = value == null && metric.endsWith("_s") && run?.metrics.overshoot_pct != null;

@@ -5,7 +5,7 @@ import { Select } from "../fields/Select";
 import { Button } from "../parts/Button";
 import { codecs } from "../plan/codecs";
 import { entries, getIn, items, text } from "../plan/json";
-import { addressesOf, scenarioNames, scenarioPlace } from "../plan/loop";
+import { addressesOf, scenarioNames, scenarioPlace, takesSetpoint } from "../plan/loop";
 import { tell } from "../state/notice";
 import { awaitsConnection, rerun, stopPreview } from "../state/preview";
 import { set, useStore } from "../state/store";
@@ -30,7 +30,7 @@ export function TuneBar({ run }: { run: RunView | null }) {
             options={names}
             onChange={(scenario) => set({ scenario })}
           />
-          {getIn(plan, ["scenarios", place, "inputs"]) === undefined && (
+          {takesSetpoint(plan, place) && (
             <Labelled text="to">
               <Field at={["scenarios", place, "setpoint"]} label="Setpoint" codec={codecs.any} placeholder="setpoint" />
             </Labelled>

@@ -4,7 +4,6 @@ import { Alert } from "../parts/Alert";
 import { Button } from "../parts/Button";
 import { Empty } from "../parts/Empty";
 import { scenarioPlace, timingOf } from "../plan/loop";
-import { plantSignals } from "../plan/wiring";
 import { awaitsConnection, connect, isCurrent } from "../state/preview";
 import { useStore } from "../state/store";
 import { BodePlot } from "./BodePlot";
@@ -31,8 +30,6 @@ export function TuneView() {
     [judged, chosen],
   );
   const duration = live ? timingOf(plan, scenarioPlace(plan, state.scenario)).duration : undefined;
-  // The six metrics are of `measurement`, which a plant with several outputs does not have.
-  const hasMeters = plantSignals(plan, "outputs").length <= 1 || plantSignals(plan, "outputs").includes("measurement");
   const trouble = running ? null : (preview.error ?? (judged?.status === "ok" ? null : judged?.note));
   return (
     <main class="tune" data-revision={judged ? preview.revision : undefined}>
@@ -63,7 +60,7 @@ export function TuneView() {
           </>
         )}
       </div>
-      {hasMeters && <Meters run={judged} />}
+      <Meters run={judged} />
       <Checks run={judged} chosen={chosen} onChoose={setChosen} />
     </main>
   );

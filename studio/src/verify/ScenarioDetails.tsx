@@ -8,7 +8,7 @@ import { useStore } from "../state/store";
 
 export function ScenarioDetails({ at }: { at: Path }) {
   const { work, catalog } = useStore();
-  const paths = parametersOf(work.plan, catalog).map(({ path }) => path);
+  const paths = parametersOf(work, catalog).map(({ path }) => path);
   return (
     <div class="details maps">
       <div class="wide">
