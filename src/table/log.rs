@@ -4,6 +4,8 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use polars::prelude::{DataType, TimeUnit};
+
 use super::{Filter, log_csv, scan};
 
 /// The most bytes in a log.
@@ -59,7 +61,8 @@ pub(super) fn per_second(unit: &str) -> Option<f64> {
 /// The place of the time among a header's names, and how many of its unit make a second.
 pub(super) fn time_column<'a>(names: impl Iterator<Item = &'a str>) -> Result<(usize, f64), String> {
     let unit = |name: &str| match &words(name)[..] {
-        [word, unit @ ..] if matches!(word.as_str(), "t" | "time" | "timestamp" | "elapsed") => match unit {
+        [word, unit @ ..] if matches!(word.as_str(), "t" | "time" | "timestamp" | "datetime" | "elapsed") => match unit
+        {
             [] => Some(1.0),
             [unit] | [_, unit] => per_second(unit),
             _ => None,
@@ -89,6 +92,16 @@ fn parquet(file: &Path) -> Result<Raw, String> {
     let frame = scan(&[file.to_owned()], &[], Filter::All)?;
     let read = |column: &polars::prelude::Column| {
         let name = column.name();
+        if let DataType::Datetime(unit, _) | DataType::Duration(unit) = column.dtype() {
+            let per_second = match unit {
+                TimeUnit::Milliseconds => 1e3,
+                TimeUnit::Microseconds => 1e6,
+                TimeUnit::Nanoseconds => 1e9,
+            };
+            let ticks = frame.integers(name)?;
+            let start = if column.dtype().is_datetime() { ticks.first().copied().unwrap_or(0) } else { 0 };
+            return Ok(ticks.iter().map(|tick| tick.saturating_sub(start) as f64 / per_second).collect());
+        }
         if !column.dtype().is_primitive_numeric() && !column.dtype().is_bool() {
             return Err(format!("`{name}` holds {}, not plain numbers", column.dtype()));
         }
@@ -99,8 +112,9 @@ fn parquet(file: &Path) -> Result<Raw, String> {
         }
     };
     let (names, columns) = (frame.names(), frame.0.columns().iter().map(read).collect());
+    let (place, unit) = time_column(names.iter().copied())?;
     Ok(Raw {
-        time: time_column(names.iter().copied())?,
+        time: (place, if frame.0.columns()[place].dtype().is_temporal() { 1.0 } else { unit }),
         names: names.into_iter().map(Into::into).collect(),
         columns,
         lines: Vec::new(),

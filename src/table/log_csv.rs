@@ -1,5 +1,6 @@
 //! A log as people and spreadsheets save it: any usual separator, a title above the header, decimal commas.
 
+use chrono::{DateTime, NaiveDateTime, NaiveTime};
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::log::{Column, Raw, per_second, time_column};
@@ -81,10 +82,21 @@ fn number(cell: &str) -> Option<(f64, Style)> {
     })
 }
 
+/// A date and time as ISO 8601 writes them, or a time of day.
+fn instant(cell: &str) -> Option<NaiveDateTime> {
+    let cell = cell.replacen(',', ".", 1).replacen(' ', "T", 1);
+    let zoned = || DateTime::parse_from_rfc3339(&cell).map(|instant| instant.naive_utc());
+    let of_day =
+        || NaiveTime::parse_from_str(&cell, "%H:%M:%S%.f").map(|time| NaiveDateTime::default().date().and_time(time));
+    cell.parse().or_else(|_| zoned()).or_else(|_| of_day()).ok()
+}
+
 struct Header {
     separator: u8,
     names: StringRecord,
     time: (usize, f64),
+    /// The first row's time, if times are those of a clock. They then count from it.
+    start: Option<NaiveDateTime>,
     /// The rows before the first of data.
     skipped: usize,
 }
@@ -123,11 +135,16 @@ fn header(text: &str, separator: u8) -> Result<Header, Option<String>> {
             below.next();
         }
         match below.next() {
-            Some((skipped, _, cell)) if number(cell).is_some() => {
-                return Ok(Header { separator, names: names.clone(), time: (column, unit), skipped });
+            Some((skipped, _, cell)) if number(cell).is_some() || instant(cell).is_some() => {
+                let start = instant(cell);
+                let time = (column, if start.is_some() { 1.0 } else { unit });
+                return Ok(Header { separator, names: names.clone(), time, start, skipped });
             }
             Some((_, row, cell)) => {
-                objection = Some(format!("line {}: the time `{cell}` is not a number of seconds", line(text, row)))
+                objection = Some(format!(
+                    "line {}: the time `{cell}` is not a number of seconds, nor written as 2025-01-31 14:05:09.250 is",
+                    line(text, row)
+                ))
             }
             None => objection = Some("has no rows below its header".into()),
         }
@@ -146,7 +163,7 @@ fn line(text: &str, row: &StringRecord) -> u64 {
 pub(super) fn read(text: &str) -> Result<Raw, String> {
     let (found, failed): (Vec<_>, Vec<_>) =
         [b'|', b',', b';', b'\t'].map(|separator| header(text, separator)).into_iter().partition(Result::is_ok);
-    let Some(Header { separator, names, time, skipped }) =
+    let Some(Header { separator, names, time, start, skipped }) =
         found.into_iter().flatten().max_by_key(|header| header.names.len())
     else {
         let why = failed.into_iter().filter_map(|failure| failure.err().flatten()).next_back();
@@ -183,7 +200,9 @@ pub(super) fn read(text: &str) -> Result<Raw, String> {
         for (place, column) in columns.iter_mut().enumerate() {
             let Ok(values) = column else { continue };
             let (cell, name) = (row.get(place).unwrap_or("").trim(), names[place].trim());
-            match number(cell) {
+            let since =
+                |start: NaiveDateTime| Some(((instant(cell)? - start).num_nanoseconds()? as f64 / 1e9, Style::Plain));
+            match start.filter(|_| place == time.0).map_or_else(|| number(cell), since) {
                 Some((value, style)) => {
                     values.push(value);
                     match style {

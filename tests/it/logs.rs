@@ -40,6 +40,11 @@ fn a_log_gives_the_same_result_however_it_was_saved() {
     let in_ms = rows().fold("Time (ms),setpoint,measurement\n".to_owned(), |text, [t, r, y]| {
         format!("{text}{},{r},{y}\n", (t * 1e3).round())
     });
+    let by_clock = |day: &str, zone: &str| {
+        rows().fold("Timestamp,setpoint,measurement\n".to_owned(), |text, [t, r, y]| {
+            format!("{text}{day}14:05:{:06.3}{zone},{r},{y}\n", 9.25 + t)
+        })
+    };
     for (i, saved) in [
         csv("t;setpoint;measurement", ";").replace('.', ","),
         csv("Time [s]\t Setpoint \tMEASUREMENT (rad)", "\t"),
@@ -49,6 +54,9 @@ fn a_log_gives_the_same_result_however_it_was_saved() {
         csv("\"t\",\"setpoint\",\"measurement\"", ",").replace('\n', ",\n"),
         csv("t,setpoint,measurement\n-,-,rad\n# a comment, 5", ","),
         in_ms,
+        by_clock("2025-01-31T", "+01:00"),
+        by_clock("2025-01-31 ", ""),
+        by_clock("", "").replace(',', ";").replace('.', ","),
     ]
     .iter()
     .enumerate()

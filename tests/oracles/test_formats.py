@@ -101,3 +101,12 @@ def test_the_schema_takes_every_sound_plan(validator, campaign):
 def test_the_schema_refuses_slips(validator, slip):
     plan = yaml.safe_load((ROOT / "examples/actuator_pid/testplan.yaml").read_text())
     assert not validator.is_valid(plan | slip)
+
+
+@pytest.mark.parametrize("start", [pd.Timestamp("2025-01-31 23:59:59.5"), pd.Timedelta(0)], ids=["clock", "duration"])
+def test_a_log_from_pandas_is_timed_in_seconds(start, tmp_path):
+    times = start + pd.to_timedelta([0, 250, 1500], unit="ms")
+    pd.DataFrame({"time": times, "y": [0.0, 1.0, 2.0]}).to_parquet(tmp_path / "log.parquet")
+    (tmp_path / "plan.yaml").write_text("requirements: [{id: R, always: y < 3}]")
+    assert xiloop("judge", "plan.yaml", "--log", "log.parquet", "--out", "out", cwd=tmp_path).returncode == 0
+    assert pq.read_table(tmp_path / "out/telemetry")["t"].to_pylist() == [0, 0.25, 1.5]
