@@ -87,7 +87,7 @@ def _connected(client: Any) -> Iterator[Any]:
     try:
         import distributed
     except ImportError:
-        raise ImportError("a cluster needs Dask: pip install 'xiloop[cluster]'") from None
+        raise ImportError("a cluster needs Dask: pip install distributed") from None
     if not isinstance(client, str):
         if not isinstance(client, distributed.Client):
             raise ValueError(f"`client` must be a distributed.Client or an address, not a {type(client).__name__}")

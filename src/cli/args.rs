@@ -244,7 +244,7 @@ pub struct Run {
     /// Run one of N equal shares, counted from 1, for `xiloop merge` to join
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
-    /// Send the runs to the Dask scheduler at this address; needs `pip install 'xiloop[cluster]'`
+    /// Send the runs to the Dask scheduler at this address; needs the Python package, with its `cluster` extra
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["shard", "resume", "realtime"])]
     pub cluster: Option<String>,
     #[command(flatten)]

@@ -85,7 +85,7 @@ pub fn run(run: Run, front: Front) -> Result<u8> {
     let cluster = match (&run.cluster, &front.cluster) {
         (Some(_), None) => {
             return Err(Error::Usage(
-                "--cluster needs the Python package: `pip install 'xiloop[cluster]'`, and use its `xiloop` command"
+                "--cluster needs the Python package: `pip install '.[cluster]'` in XiLoop's checkout, and use its `xiloop` command"
                     .into(),
             ));
         }

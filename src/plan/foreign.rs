@@ -163,7 +163,7 @@ impl Reader<'_> {
             ));
         }
         let Some(classes) = &self.options.classes else {
-            return self.fail(name.at, format!("`{name}` is a Python class, which needs the Python package: `pip install xiloop`, and use its `xiloop` command"));
+            return self.fail(name.at, format!("`{name}` is a Python class, which needs the Python package: `pip install .` in XiLoop's checkout, and use its `xiloop` command"));
         };
         let found = classes.find(&name.text, role, &folders, self.confinement(name.at).map(PathBuf::as_path));
         let class = found.map_err(|why| self.refuse(name.at, format!("cannot use `{name}`: {why}"))).ok()?;

@@ -9,7 +9,7 @@ use super::{Guide, Row, count, figure, guides, map, thin};
 use crate::Result;
 use crate::evidence::{Evidence, Limit, Manifest, Outline, RequirementOutline, StoredRun, StoredRuns};
 use crate::judge::{FrequencyResponse, Verdict};
-use crate::plan::Metric;
+use crate::plan::{Bounds, Metric};
 use crate::sim::Trace;
 
 /// The most figures of each kind.
@@ -93,17 +93,17 @@ impl<'a> Gallery<'a> {
                 String::new()
             };
             let caption = format!("{}{picked}{infinite}.", count(histogram.counts.iter().sum(), "run"));
-            let label = match requirement.metric.as_str() {
-                "always" | "never" | "eventually" => "distance from violation",
-                "when" => "slowest reaction (s)",
-                "matches" => "largest difference",
-                metric => metric,
+            let (label, bounds) = match requirement.metric.as_str() {
+                "always" | "never" | "eventually" => ("distance from violation", Bounds { min: Some(0.0), max: None }),
+                "when" => ("slowest reaction (s)", requirement.bounds),
+                "matches" => ("largest difference", requirement.bounds),
+                metric => (metric, requirement.bounds),
             };
             gallery.add(
                 "histogram",
                 format!("{}: {label}", requirement.id),
                 caption,
-                svg::histogram(histogram, requirement.bounds, label),
+                svg::histogram(histogram, bounds, label),
             );
         }
         if outline.designs > 1 && evidence.campaign.shard.is_none() {
@@ -188,8 +188,10 @@ impl<'a> Gallery<'a> {
         let title = format!("{} ({}): {} {}", row.id, row.verdict, row.metric, row.bound);
         let values = if row.parameters.is_empty() { String::new() } else { format!(", with {}", row.parameters) };
         let caption = format!(
-            "Its worst run, {run}, in {}{values}. Measured {}, margin {}.",
-            row.scenario, row.measured, row.margin
+            "Its worst run, {run}, in {}{values}. Measured: {}{}.",
+            row.scenario,
+            row.measured,
+            if row.margin == "-" { String::new() } else { format!("; margin: {}", row.margin) }
         );
         let marker = broken_at.map(|t| (t, format!("broken at {} s", figure(t))));
         let svg = Plot {
@@ -270,7 +272,7 @@ impl<'a> Gallery<'a> {
         let shaded = if units.is_empty() {
             String::new()
         } else {
-            format!(" The shade spans {} of its {}.", units.len() + 1, count(outline.units(), "unit"))
+            format!(" The shade spans the first {} of its {}.", units.len() + 1, count(outline.units(), "unit"))
         };
         let caption = if outline.is_sweep() {
             format!("Run {run}, the nominal unit{design}.{shaded}")
