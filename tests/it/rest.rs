@@ -268,3 +268,16 @@ fn a_client_that_goes_away_frees_its_board_and_jobs_are_bounded() {
     let statuses: Vec<u16> = (0..17).map(|_| server.call("POST /api/jobs", &endless).0).collect();
     assert_eq!((statuses[15], statuses[16]), (200, 429));
 }
+
+#[test]
+fn a_design_that_only_a_search_fails_is_not_green() {
+    let plan = "plant: actuator
+scenarios: [{name: s, setpoint: 1, duration: 0.1}]
+requirements: [{id: R, always: abs(setpoint - 0.3) > 0.05}]
+sweep: {grid: {device.kp: [1, 2]}, tolerances: {setpoint: {uniform: [-1, 3]}}, corners: true, search: true}";
+    let server = Server::start();
+    assert_eq!(server.ok("POST /api/campaign", json!({"plan": plan}))["passed"], false);
+    // The nominal unit and two corners pass.
+    let map = server.get(&format!("evidence/{}/map", server.get("evidence")[0]["id"].as_str().unwrap()));
+    assert_eq!(map["passed"], json!([0.75, 0.75]));
+}
