@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use serde_json::json;
-use xiloop::evidence::{Evidence, STATUSES, StoredRuns};
+use xiloop::evidence::{Evidence, StoredRuns};
 use xiloop::report::{self, Report, Template};
-use xiloop::{Result, campaign, cli};
+use xiloop::{Error, Result, campaign, cli};
 
 use crate::error::raised;
 use crate::host::{Host, interruptibly};
@@ -15,9 +15,6 @@ use crate::host::{Host, interruptibly};
 pub struct Folder(pub Evidence);
 
 type Named<T> = Vec<(String, T)>;
-
-/// A run's status, its swept values and metrics, and what each of its checks measured.
-type Outcome = (&'static str, Named<f64>, Named<f64>);
 
 fn template(html: bool) -> Template {
     if html { Template::html() } else { Template::markdown() }
@@ -37,7 +34,7 @@ impl Folder {
         let open = || {
             let evidence = Evidence::open(&path)?;
             evidence.manifest.iter().try_for_each(|_| evidence.require_intact(|_| true).map(drop))?;
-            Ok::<_, xiloop::Error>(Self(evidence))
+            Ok::<_, Error>(Self(evidence))
         };
         py.detach(open).map_err(raised)
     }
@@ -91,12 +88,24 @@ impl Folder {
         self.read(py, |evidence| Ok(Evidence::open(&evidence.path)?.verify()?.findings))
     }
 
-    fn outcome(&self, py: Python, run: u64) -> PyResult<Outcome> {
+    /// The statuses of each scenario's first run, and their values of some metrics.
+    fn first_runs(&self, py: Python, metrics: Vec<String>) -> PyResult<(Vec<String>, Vec<Vec<f64>>)> {
+        self.read(py, |evidence| {
+            let runs =
+                evidence.first_runs(&metrics.iter().map(String::as_str).chain(["status"]).collect::<Vec<_>>())?;
+            let statuses = runs.texts("status").map_err(Error::Bench)?;
+            let values =
+                metrics.iter().map(|name| runs.floats(name)).collect::<Result<_, _>>().map_err(Error::Bench)?;
+            Ok(((0..runs.rows()).map(|row| statuses.get(row).unwrap_or_default().into()).collect(), values))
+        })
+    }
+
+    /// What each of a run's checks measured.
+    fn measured(&self, py: Python, run: u64) -> PyResult<Named<f64>> {
         self.read(py, |evidence| {
             let (outline, outcome) = (evidence.outline(), evidence.outcome(run)?);
-            let values = outline.value_columns().zip(&outcome.values).map(|(name, values)| (name.into(), values[0]));
             let ids = outcome.checks.requirement.iter().map(|&place| outline.requirements[place as usize].id.clone());
-            Ok((STATUSES[outcome.status[0] as usize], values.collect(), ids.zip(outcome.checks.measured).collect()))
+            Ok(ids.zip(outcome.checks.measured).collect())
         })
     }
 

@@ -84,10 +84,12 @@ class Evidence:
         """The plan's name."""
         return str(self.campaign["outline"]["name"])
 
-    def _measured(self, requirement: str, worst: dict[str, Any]) -> float:
+    def _measured(self, requirement: str, metric: str, worst: dict[str, Any]) -> float:
         if worst.get("never"):
-            # JSON has no infinity, and the table has its sign.
-            return dict(self._folder.outcome(worst["run"])[2])[requirement]
+            # JSON has no infinity. A time has only one, and the table has any other's sign.
+            if metric in ("rise_time_s", "settling_time_s", "when"):
+                return float("inf")
+            return dict(self._folder.measured(worst["run"]))[requirement]
         return float("nan" if worst.get("measured") is None else worst["measured"])
 
     @cached_property
@@ -98,7 +100,7 @@ class Evidence:
             worst = found["worst"] or {}
             results[row["id"]] = Requirement(
                 **{key: row[key] for key in ("id", "description", "metric", "bound", "verdict", "run", "why")},
-                measured=self._measured(row["id"], worst),
+                measured=self._measured(row["id"], row["metric"], worst),
                 margin=worst.get("margin"),
                 parameters=dict(worst.get("parameters", [])),
                 sensitivity={each["path"]: each["share"] for each in found["sensitivity"]},

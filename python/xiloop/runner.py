@@ -6,6 +6,7 @@ import json
 import math
 import os
 import tempfile
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +39,37 @@ class RequirementResult:
         return self.passed
 
 
+class _FirstRuns(Mapping[str, LoopResult]):
+    """Each scenario's first run, read when it is first asked for."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        outline = evidence.campaign["outline"]
+        each = (outline["runs"] - outline["searches"]) // len(outline["scenarios"])
+        found = zip(outline["scenarios"], evidence._folder.first_runs([])[0])
+        self._evidence = evidence
+        self._runs = {
+            scenario["name"]: (place * each, scenario["dt_s"], status) for place, (scenario, status) in enumerate(found)
+        }
+        self._read: dict[str, LoopResult] = {}
+
+    def __getitem__(self, name: str) -> LoopResult:
+        if name not in self._read:
+            run, dt, status = self._runs[name]
+            trace = {} if status == "not_run" else self._evidence.trace(run, allow_code=True)
+            t, measurement, command = (trace.get(signal, []) for signal in ("t", "measurement", "command"))
+            self._read[name] = LoopResult(t, measurement, command, trace.get("setpoint", [math.nan])[-1], dt, status)
+        return self._read[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._runs)
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __repr__(self) -> str:
+        return f"<the first runs of {list(self)}>"
+
+
 class CampaignResult:
     """A campaign by scenario. It is true only if it passed. `evidence` has the tables, and a sweep's other runs."""
 
@@ -47,31 +79,18 @@ class CampaignResult:
         self.verdict = evidence.verdict
         self.passed = evidence.passed
 
-    def _first_runs(self) -> list[tuple[int, dict[str, Any]]]:
-        outline = self.evidence.campaign["outline"]
-        each = (outline["runs"] - outline["searches"]) // len(outline["scenarios"])
-        return [(place * each, scenario) for place, scenario in enumerate(outline["scenarios"])]
-
     @cached_property
     def metrics(self) -> dict[str, dict[str, float]]:
         """The standard metrics and the plan's own, of each scenario's first run. NaN where one does not apply."""
-        names = {*METRICS, *self.evidence.campaign["outline"]["metrics"]}
-        return {
-            scenario["name"]: {name: value for name, value in self.evidence._folder.outcome(run)[1] if name in names}
-            for run, scenario in self._first_runs()
-        }
+        outline = self.evidence.campaign["outline"]
+        names = [*METRICS, *outline["metrics"]]
+        rows = zip(*self.evidence._folder.first_runs(names)[1])
+        return {scenario["name"]: dict(zip(names, row)) for scenario, row in zip(outline["scenarios"], rows)}
 
     @cached_property
-    def runs(self) -> dict[str, LoopResult]:
+    def runs(self) -> Mapping[str, LoopResult]:
         """The rows of each scenario's first run. A setpoint that varies is given by its last value."""
-        results = {}
-        for run, scenario in self._first_runs():
-            status = self.evidence._folder.outcome(run)[0]
-            trace = {} if status == "not_run" else self.evidence.trace(run, allow_code=True)
-            t, measurement, command = (trace.get(name, []) for name in ("t", "measurement", "command"))
-            setpoint = trace.get("setpoint", [math.nan])[-1]
-            results[scenario["name"]] = LoopResult(t, measurement, command, setpoint, scenario["dt_s"], status)
-        return results
+        return _FirstRuns(self.evidence)
 
     @cached_property
     def scenario_results(self) -> dict[str, list[RequirementResult]]:
@@ -85,7 +104,7 @@ class CampaignResult:
                 result = RequirementResult(
                     req_id=found["id"],
                     **{key: requirement[key] for key in ("description", "metric", "bound")},
-                    measured=evidence._measured(found["id"], worst),
+                    measured=evidence._measured(found["id"], requirement["metric"], worst),
                     passed=each["verdict"] == "PASS",
                     verdict=each["verdict"],
                     note=worst["note"],

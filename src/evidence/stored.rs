@@ -170,6 +170,12 @@ impl Evidence {
         })
     }
 
+    /// The rows of `runs` for each scenario's first run, with these columns.
+    pub fn first_runs(&self, columns: &[&str]) -> Result<Frame> {
+        let quoted: Vec<String> = columns.iter().map(|name| format!("\"{}\"", name.replace('"', "\"\""))).collect();
+        self.query(&format!("select {} from runs where design = 0 and unit = 0 order by run", quoted.join(", ")), None)
+    }
+
     /// The place of a run's scenario.
     pub fn scenario_of(&self, run: u64) -> Result<usize> {
         match run < self.outline().first_search() {

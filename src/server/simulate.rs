@@ -141,10 +141,7 @@ impl CampaignReply {
     fn of(evidence: &Evidence) -> Reply<Self> {
         let (outline, summary) = (evidence.outline(), &evidence.sealed()?.summary);
         let columns = Metric::STANDARD.map(Metric::name);
-        let nominal = evidence.query(
-            &format!("select \"{}\" from runs where design = 0 and unit = 0 order by run", columns.join("\", \"")),
-            None,
-        )?;
+        let nominal = evidence.first_runs(&columns)?;
         let (mut stored, points) = (StoredRuns::new(evidence)?, POINTS.min(ALL_POINTS / outline.scenarios.len()));
         let mut scenarios = Vec::new();
         for (place, scenario) in outline.scenarios.iter().enumerate() {
