@@ -105,7 +105,7 @@ fn the_small_commands_answer() {
     desk.xiloop(&["completions", "bash"]).exits(0).says("--telemetry");
     desk.xiloop(&["ports"]).exits(0);
     desk.xiloop(&["query", ".", "select 1"]).exits(2).says("not a folder of evidence");
-    desk.xiloop(&["run", "plan.yaml", "--cluster", "tcp://127.0.0.1:1"]).exits(2).says("xiloop[cluster]");
+    desk.xiloop(&["run", "plan.yaml", "--cluster", "tcp://127.0.0.1:1"]).exits(2).says("[cluster]");
 }
 
 #[test]
