@@ -93,6 +93,11 @@ impl<'a> Context<'a> {
         links.filter(|pool| !matches!(pool[0], Address::Process { .. })).collect()
     }
 
+    /// Whether runs call Python in this process. It runs one thread at a time, and more would only contend for it.
+    pub fn calls_python(&self) -> bool {
+        self.plan.scenarios[0].loops.iter().any(|each| each.has_class() && !each.is_foreign())
+    }
+
     /// Compiles the C code and unpacks the FMUs, once.
     pub fn built(&self) -> &Result<Built, String> {
         self.built.get_or_init(|| {

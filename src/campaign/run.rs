@@ -218,9 +218,7 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
         conclude(folder, summary().clone(), &tallied(), destination).map(|evidence| _ = sealed.set(evidence))
     });
     let workers = settings.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into));
-    // Python runs one thread at a time, and more would only contend for it.
-    let workers =
-        if plan.scenarios[0].loops.iter().any(|each| each.has_class() && !each.is_foreign()) { 1 } else { workers };
+    let workers = if context.calls_python() { 1 } else { workers };
     // Even one part has use for more, if its report must read a long run.
     let useful = parts.len().max((plan.rows() >> 20) as usize);
     graph.run(workers.min(useful), settings.live && !settings.realtime, |board| context.links.is_dead(board))?;

@@ -158,9 +158,7 @@ pub fn tune(
         let costs = trials.costs(&survey.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         swarm::minimise(effort, costs.into_iter().zip(&survey).collect(), draws, |points| trials.costs(points))
     };
-    // Python runs one thread at a time, and more would only contend for it.
-    let together =
-        if trial.scenarios[0].loops.iter().any(|each| each.has_class() && !each.is_foreign()) { SWARMS } else { 1 };
+    let together = if context.calls_python() { SWARMS } else { 1 };
     let found: Vec<(f64, Vec<f64>)> = (0..SWARMS as usize)
         .into_par_iter()
         .with_min_len(together as usize)

@@ -12,7 +12,7 @@ use super::terminal::{self, BOLD, DIM, PLAIN, paint, style_of};
 use crate::evidence::{self, Change, Evidence, StoredRun, Verification};
 use crate::judge::Verdict;
 use crate::report::{self, count, figure};
-use crate::{Error, Result, campaign};
+use crate::{Error, Result, campaign, lock};
 
 /// A table on the terminal has no more rows than this.
 const MOST_ROWS: u32 = 1000;
@@ -107,7 +107,7 @@ pub fn replay(dir: &Path, run: u64, csv: Option<&Path>, allow_code: bool, front:
     };
     let state = Mutex::new((report::TraceWriter::new(sink, evidence.outline()), 0));
     let write = |_, stretch: &StoredRun| {
-        let (writer, rows) = &mut *state.lock().expect("no writer panicked");
+        let (writer, rows) = &mut *lock(&state);
         *rows += stretch.times.len() as u64;
         let written = writer.write(stretch);
         match csv {
