@@ -17,6 +17,12 @@ ANY_REQUIREMENT = [{"id": "runs", "always": "t >= 0"}]
 # Hands the scenario's `drive` to the plant, so that the plant is seen alone.
 OPEN_LOOP = {"type": "equations", "reads": ["drive"], "writes": ["command"], "each_tick": {"command": "drive"}}
 
+# The accuracy that the plan reference promises, as a share of each signal's range.
+PROMISED = 1e-5
+# The promise is for smooth plants. At a kink or a jump a method loses its order, and its estimate of the error is only
+# good to a factor, so what such a place feeds is allowed ten times as much.
+PAST_A_KINK = 1e-4
+
 
 def xiloop(*arguments, cwd=None):
     return subprocess.run([XILOOP, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, timeout=300)
@@ -63,6 +69,18 @@ def scenario(duration, dt, name="only", **keys):
     return {"name": name, "duration": duration, "dt": dt, **keys}
 
 
+def plant(states, derivatives, **more):
+    """Every state is also an output, with `_out` after its name."""
+    outputs = {f"{name}_out": name for name in states}
+    equations = {"states": states, "derivatives": dict(zip(states, derivatives, strict=True)), "outputs": outputs}
+    return {"type": "equations", "inputs": ["command"], **equations, **more}
+
+
+def open_loop(run, equations, duration, dt, drive=1, **more):
+    scenarios = [scenario(duration, dt, inputs={"drive": drive})]
+    return run({"plant": equations, "device": OPEN_LOOP, "scenarios": scenarios, **more})
+
+
 def held(values, dt):
     """A profile that has these values in successive rows."""
     return {"steps": [[round(row * dt, 12), float(value)] for row, value in enumerate(values)]}
@@ -75,3 +93,9 @@ def assert_trace(got, wanted, share, what=""):
     scale = np.ptp(wanted) or np.abs(wanted).max()
     row = int(np.argmax(error))
     assert error[row] <= share * scale, f"{what} row {row}: {got[row]} for {wanted[row]}, of a range of {scale}"
+
+
+def sound_trace(campaign):
+    """Of a first run that must have ended well."""
+    assert campaign.runs[0]["status"] == "ok", campaign.output
+    return campaign.trace()

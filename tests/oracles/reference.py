@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import linalg, signal
+from scipy import integrate, linalg, signal
 
 
 def realise(num, den):
@@ -58,6 +58,14 @@ class Linear:
             rows.append(self.outputs())
             self.advance(row)
         return np.array(rows)
+
+
+def solve(slope, start, t, method="DOP853", scale=1.0, **options):
+    """With tolerances 10,000 times tighter than the promise."""
+    span, atol = (t[0], t[-1]), 1e-12 * np.asarray(scale)
+    solution = integrate.solve_ivp(slope, span, start, method, t, rtol=1e-9, atol=atol, **options)
+    assert solution.success
+    return solution.y
 
 
 class Pid:

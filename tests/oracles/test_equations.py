@@ -4,32 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from harness import OPEN_LOOP, assert_trace, scenario
-from reference import Pid
-from scipy import integrate
-
-# The accuracy that the plan reference promises, as a share of each signal's range.
-PROMISED = 1e-5
-
-
-def plant(states, derivatives, **more):
-    """Every state is also an output, with `_out` after its name."""
-    outputs = {f"{name}_out": name for name in states}
-    equations = {"states": states, "derivatives": dict(zip(states, derivatives, strict=True)), "outputs": outputs}
-    return {"type": "equations", "inputs": ["command"], **equations, **more}
-
-
-def open_loop(run, equations, duration, dt, drive=1, **more):
-    scenarios = [scenario(duration, dt, inputs={"drive": drive})]
-    return run({"plant": equations, "device": OPEN_LOOP, "scenarios": scenarios, **more})
-
-
-def solve(slope, start, t, method="DOP853", scale=1.0, **options):
-    """With tolerances 10,000 times tighter than the promise."""
-    span, atol = (t[0], t[-1]), 1e-12 * np.asarray(scale)
-    solution = integrate.solve_ivp(slope, span, start, method, t, rtol=1e-9, atol=atol, **options)
-    assert solution.success
-    return solution.y
+from harness import PROMISED, assert_trace, open_loop, plant, scenario
+from reference import Pid, solve
 
 
 def van_der_pol(mu):
