@@ -24,6 +24,8 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "demo": sweeps.demo,
     "equations": sweeps.equations,
     "pendulum": sweeps.pendulum,
+    "loops": sweeps.loops,
+    "others": sweeps.others,
     "timing": sweeps.timing,
     "tune": sweeps.tune,
     "c": links.c_sweep,
@@ -34,6 +36,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "report": review.report,
     "simulate": review.simulate,
     "large_plans": width.large_plans,
+    "chained_devices": width.chained_devices,
     "large_evidence": width.large_evidence,
 }
 
@@ -54,10 +57,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/run", description="Times XiLoop beside its peers.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; default: all")
     parser.add_argument("--xiloop", type=Path, metavar="PATH", help="the binary to time; default: a release build")
+    parser.add_argument(
+        "--against", type=Path, metavar="PATH", help="an earlier binary, as the peer of others, demo and simulate"
+    )
     parser.add_argument("--quick", action="store_true", help="small sizes, only to see that each benchmark works")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in BENCHMARKS]:
         parser.error(f"no benchmark is named {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
+    if options.against and not options.against.is_file():
+        parser.error(f"--against needs an XiLoop binary, and {options.against} is not a file")
+    against = options.against.resolve() if options.against else None
     xiloop = options.xiloop.resolve() if options.xiloop else build()
 
     print(f"{processor()}, {os.cpu_count()} cores. Times are the best of a few, of whole processes unless it says so.")
@@ -66,7 +75,7 @@ def main() -> int:
     print("\n| Benchmark | XiLoop | Beside | Ratio | Target | Met |\n|---|--:|---|--:|---|---|", flush=True)
     broken = False
     with tempfile.TemporaryDirectory(prefix="xiloop-bench-") as scratch:
-        bench = Bench(xiloop, Path(scratch), options.quick)
+        bench = Bench(xiloop, Path(scratch), options.quick, against)
         for name in options.names or BENCHMARKS:
             try:
                 for row in BENCHMARKS[name](bench):

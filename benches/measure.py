@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ import yaml
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 MIB = 1 << 20
-# The length of a run in every plan.
+# The length of a run in every plan whose rate is given in ticks.
 TICKS = 3000
 # A process is repeated at least twice, and then for as long as both of these allow.
 MOST_REPEATS, MOST_SECONDS = 9, 5.0
@@ -80,22 +80,24 @@ class Timing:
 
 
 class Bench:
-    def __init__(self, xiloop: Path, scratch: Path, quick: bool) -> None:
+    def __init__(self, xiloop: Path, scratch: Path, quick: bool, against: Path | None = None) -> None:
         self.xiloop, self.scratch, self.quick = xiloop, scratch, quick
+        # The same bench with an earlier XiLoop, for the jobs that have no other peer.
+        self.earlier = Bench(against, scratch, quick) if against else None
         # What the last campaign wrote, and what the last peer did.
         self.evidence, self.peer_folder = scratch / "evidence", scratch / "peer"
 
     def size(self, full: int) -> int:
         return max(full // 50, 2) if self.quick else full
 
-    def plan(self, name: str, kp_steps: int | None = None) -> dict[str, Any]:
+    def plan(self, name: str, outer_steps: int | None = None) -> dict[str, Any]:
         """A plan from plans/, at this bench's size."""
         plan: dict[str, Any] = yaml.safe_load((HERE / "plans" / f"{name}.yaml").read_text())
         sweep = plan.get("sweep", {})
         if "samples" in sweep:
             sweep["samples"] = self.size(sweep["samples"])
         if "grid" in sweep:
-            sweep["grid"]["device.kp"]["steps"] = self.size(kp_steps or kp_steps_of(plan))
+            outer_axis(plan)["steps"] = self.size(outer_steps or outer_steps_of(plan))
         if "sources" in plan.get("device", {}):
             plan["device"]["sources"] = [str(HERE / "plans" / source) for source in plan["device"]["sources"]]
         return plan
@@ -159,18 +161,35 @@ class Bench:
         return replace(fastest(timings), result=min(results, key=lambda result: result.get("seconds", 0)))
 
 
-def kp_steps_of(plan: dict[str, Any]) -> int:
-    return int(plan["sweep"]["grid"]["device.kp"]["steps"])
+def outer_axis(plan: dict[str, Any]) -> Any:
+    """The first of its grid, whose steps set the size of a benchmark."""
+    return next(iter(plan["sweep"]["grid"].values()))
+
+
+def outer_steps_of(plan: dict[str, Any]) -> int:
+    return int(outer_axis(plan)["steps"])
+
+
+def beside_earlier(
+    bench: Bench, name: str, unit: str, cost: Callable[[Bench], float], at_most: float | None = None
+) -> Iterator[Row]:
+    """A job's cost, held to its own target if it has one, and to an earlier XiLoop's cost if one was given."""
+    ours = cost(bench)
+    if at_most is not None or not bench.earlier:
+        yield Row(name, ours, unit, at_most=at_most)
+    if bench.earlier:
+        yield Row(name, ours, unit, "the earlier XiLoop", cost(bench.earlier), at_least=1)
 
 
 def fastest(timings: Sequence[Timing]) -> Timing:
     return min(timings, key=lambda timing: timing.seconds)
 
 
-def require_same_answer(ours: Timing, peer: Timing) -> None:
-    """The peers take times from the tick grid and pass a lucky last row, which moves a few designs in a hundred."""
+def require_same_answer(ours: Timing, peer: Timing, of_runs: float = 0, of_passes: float = 0) -> None:
+    """The counts of passing designs may differ by a share of all the runs, or of those that the peer passed."""
     runs, theirs = ours.result["runs"], peer.result
-    if runs["total"] != theirs["runs"] or abs(runs["passed"] - theirs["passed"]) > 0.03 * runs["total"]:
+    allowed = max(of_runs * theirs["runs"], of_passes * theirs["passed"])
+    if runs["total"] != theirs["runs"] or abs(runs["passed"] - theirs["passed"]) > allowed:
         raise BenchError(f"the peer did another job: it gave {theirs}, and XiLoop {runs}")
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from measure import MIB, TICKS, Bench, BenchError, Row, fastest, listening
+from measure import MIB, TICKS, Bench, BenchError, Row, beside_earlier, fastest, listening
 
 
 def traces(bench: Bench) -> Iterator[Row]:
@@ -34,7 +34,7 @@ def report(bench: Bench) -> Iterator[Row]:
     yield Row("Its size", file.stat().st_size / 1e6, "MB", at_most=2)
 
 
-def simulate(bench: Bench) -> Iterator[Row]:
+def round_trip_ms(bench: Bench) -> float:
     seconds = []
     with (
         listening([bench.xiloop, "serve"], bench.scratch) as port,
@@ -50,4 +50,8 @@ def simulate(bench: Bench) -> Iterator[Row]:
             seconds.append(time.perf_counter() - started)
             if response.status != 200 or json.loads(answer)["samples"] < TICKS:
                 raise BenchError(f"/api/simulate answered {response.status}: {answer[:200]!r}")
-    yield Row("`/api/simulate` of 3000 ticks, median round trip", statistics.median(seconds) * 1e3, "ms", at_most=1)
+    return statistics.median(seconds) * 1e3
+
+
+def simulate(bench: Bench) -> Iterator[Row]:
+    yield from beside_earlier(bench, "`/api/simulate` of 3000 ticks, median round trip", "ms", round_trip_ms, at_most=1)

@@ -1,10 +1,23 @@
 """Campaigns that stay inside the engine."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import yaml
-from measure import ROOT, Bench, BenchError, Row, Timing, kp_steps_of, require_same_answer
+from measure import ROOT, Bench, BenchError, Row, Timing, beside_earlier, outer_steps_of, require_same_answer
+
+EXPERT = "Numba, batched by hand"
+XILOOP_ON_AVX2 = {"XILOOP_SIMD": "avx2"}
+NUMBA_ON_AVX2 = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+# What peers/loops.py has a kernel for, by the name of the plan.
+LOOPS = {"drive": "fan drives", "drone": "drones", "oven": "ovens"}
+# Loops that no kernel was written for, by the name of the plan.
+OTHERS = {
+    "bms": "a battery's protection, with switches",
+    "stiff": "a stiff hydraulic ram",
+    "rod": "a radiating rod of 30 states",
+    "friction": "a throttle with dry friction and a table",
+}
 
 
 @cache
@@ -14,16 +27,16 @@ def million_designs(bench: Bench) -> Timing:
 
 def headline(bench: Bench) -> Iterator[Row]:
     plan, ours = bench.plan("sweep"), million_designs(bench)
-    peer = bench.peer("sweep", "expert", bench.peer_folder, kp_steps_of(plan))
-    require_same_answer(ours, peer)
-    vectors, beside = ours.result["host"]["vectors"], "Numba, batched by hand"
-    yield Row(f"A million designs ({vectors})", ours.seconds, "s", beside, peer.seconds, at_least=2)
+    peer = bench.peer("sweep", "expert", bench.peer_folder, outer_steps_of(plan))
+    # The peer takes times from the tick grid and passes a lucky last row, which moves a few designs in a hundred.
+    require_same_answer(ours, peer, of_runs=0.03)
+    vectors = ours.result["host"]["vectors"]
+    yield Row(f"A million designs ({vectors})", ours.seconds, "s", EXPERT, peer.seconds, at_least=2)
     if vectors == "avx512":
-        narrow = bench.campaign(plan, env={"XILOOP_SIMD": "avx2"})
-        yield Row("The same with `XILOOP_SIMD=avx2`", narrow.seconds, "s", beside, peer.seconds)
-        avx2 = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
-        peer = bench.peer("sweep", "expert", bench.peer_folder, kp_steps_of(plan), env=avx2)
-        yield Row("The same", narrow.seconds, "s", f"{beside}, held to AVX2 too", peer.seconds)
+        narrow = bench.campaign(plan, env=XILOOP_ON_AVX2)
+        yield Row("The same with `XILOOP_SIMD=avx2`", narrow.seconds, "s", EXPERT, peer.seconds)
+        peer = bench.peer("sweep", "expert", bench.peer_folder, outer_steps_of(plan), env=NUMBA_ON_AVX2)
+        yield Row("The same", narrow.seconds, "s", f"{EXPERT}, held to AVX2 too", peer.seconds)
 
 
 def tolerances(bench: Bench) -> Iterator[Row]:
@@ -40,30 +53,64 @@ def sixth_order(bench: Bench) -> Iterator[Row]:
 
 
 def memory(bench: Bench) -> Iterator[Row]:
-    ours = bench.campaign(bench.plan("sweep", kp_steps=10_000), most=1)
+    ours = bench.campaign(bench.plan("sweep", outer_steps=10_000), most=1)
     yield Row("Ten million runs", ours.seconds, "s")
     yield Row("Their peak memory", ours.peak_mib, "MiB", at_most=500)
 
 
 def demo(bench: Bench) -> Iterator[Row]:
     plan = yaml.safe_load((ROOT / "examples/actuator_pid/testplan.yaml").read_text())
-    yield Row("The demo plan", bench.campaign(plan).seconds * 1e3, "ms", at_most=25)
+    yield from beside_earlier(bench, "The demo plan", "ms", lambda side: side.campaign(plan).seconds * 1e3, at_most=25)
 
 
 def equations(bench: Bench) -> Iterator[Row]:
     plan = bench.plan("equations")
-    ours, peer = bench.campaign(plan), bench.peer("sweep", "numba", bench.peer_folder, kp_steps_of(plan))
-    yield Row("A million designs as equations, with a `when`", ours.seconds, "s", "Numba", peer.seconds, at_least=2)
+    ours, peer = bench.campaign(plan), bench.peer("sweep", "expert", bench.peer_folder, outer_steps_of(plan))
+    yield Row(
+        "A million designs as equations, with a `when`", ours.seconds, "s", f"{EXPERT}, with no `when`", peer.seconds
+    )
+
+
+def beside_expert(bench: Bench, name: str, things: str, *peer_words: str) -> Iterator[Row]:
+    """A plan and its hand-batched peer, on the widest vectors and then with both held to AVX2."""
+    plan = bench.plan(name)
+
+    def race(our_env: dict[str, str], peer_env: dict[str, str]) -> tuple[Timing, Timing]:
+        ours = bench.campaign(plan, env=our_env)
+        peer = bench.peer(peer_words[0], *peer_words[1:], bench.peer_folder, outer_steps_of(plan), env=peer_env)
+        require_same_answer(ours, peer, of_passes=0.01)
+        return ours, peer
+
+    ours, peer = race({}, {})
+    runs, vectors = ours.result["runs"], ours.result["host"]["vectors"]
+    job = f"{runs['total']:,} {things} ({vectors}), of which {runs['passed']:,} pass"
+    yield Row(job, ours.seconds, "s", f"{EXPERT}, passing {peer.result['passed']:,}", peer.seconds, at_least=1)
+    if vectors == "avx512":
+        ours, peer = race(XILOOP_ON_AVX2, NUMBA_ON_AVX2)
+        yield Row("The same with `XILOOP_SIMD=avx2`", ours.seconds, "s", f"{EXPERT}, held to AVX2 too", peer.seconds)
 
 
 def pendulum(bench: Bench) -> Iterator[Row]:
-    plan = bench.plan("pendulum")
-    ours = bench.campaign(plan)
-    peers = [("numba", "Numba RK4", 2), ("expert", "Numba RK4, batched by hand with its own sine", None)]
-    for kernel, beside, target in peers:
-        peer = bench.peer("pendulum", kernel, bench.peer_folder, kp_steps_of(plan))
-        require_same_answer(ours, peer)
-        yield Row("100,000 pendulums", ours.seconds, "s", beside, peer.seconds, at_least=target)
+    yield from beside_expert(bench, "pendulum", "pendulums", "pendulum")
+
+
+def loops(bench: Bench) -> Iterator[Row]:
+    for name, things in LOOPS.items():
+        yield from beside_expert(bench, name, things, "loops", name)
+
+
+def sound_seconds(name: str, bench: Bench) -> float:
+    """A run that diverges or errs stops early, so its time would flatter."""
+    ours = bench.campaign(bench.plan(name), most=3)
+    unfinished = ours.result["runs"]["errors"] + ours.result["diverged"]
+    if unfinished:
+        raise BenchError(f"{bench.xiloop} did not finish {unfinished} runs of plans/{name}.yaml:\n{ours.output}")
+    return ours.seconds
+
+
+def others(bench: Bench) -> Iterator[Row]:
+    for name, what in OTHERS.items():
+        yield from beside_earlier(bench, f"100,000 runs of {what}", "s", partial(sound_seconds, name))
 
 
 def timing(bench: Bench) -> Iterator[Row]:

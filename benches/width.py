@@ -1,5 +1,6 @@
 """Plans that are large in one way each, in full and at a tenth of their size, to show how their cost grows."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -96,6 +97,25 @@ def large_plans(bench: Bench) -> Iterator[Row]:
     for name, size, make in PLANS:
         tenth, full = (bench.campaign(BASE | make(bench.size(count)), most=3) for count in (size // 10, size))
         yield row(name.format(size), tenth, full)
+
+
+def chain(count: int) -> Plan:
+    """A PID, and then devices that each smooth a little what the one before wrote."""
+    signals = [*(f"s{i}" for i in range(1, count)), "command"]
+    devices: list[Plan] = [{"name": "pid", "type": "pid", "writes": signals[:1]}]
+    for read, written in itertools.pairwise(signals):
+        law = {"states": {"held": 0}, "each_tick": {"held": f"held + 0.999 * ({read} - held)", written: "held"}}
+        devices.append({"name": f"to_{written}", "type": "equations", "reads": [read], "writes": [written]} | law)
+    return {"device": devices, "scenarios": [STEP | {"duration": 0.1}]} | only({"always": "abs(measurement) < 2"})
+
+
+def chained_devices(bench: Bench) -> Iterator[Row]:
+    checks, runs = [], []
+    for count in map(bench.size, (200, 2000)):
+        runs.append(bench.campaign(BASE | chain(count), most=3))
+        checks.append(fastest(bench.repeat([bench.xiloop, "check", bench.scratch / "plan.json"], most=3)))
+    yield row("`check` of a plan of 2,000 chained devices", *checks)
+    yield row("A run of it, of 100 ticks", *runs)
 
 
 def large_evidence(bench: Bench) -> Iterator[Row]:

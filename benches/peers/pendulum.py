@@ -1,8 +1,7 @@
-"""plans/pendulum.yaml in Numba:  pendulum.py {expert|numba} OUT_DIR KP_STEPS
+"""plans/pendulum.yaml as an expert would write it:  pendulum.py OUT_DIR KP_STEPS
 
-Both take one classical Runge-Kutta step a tick, the fewest there can be, which meets XiLoop's 1e-5 of the range.
-`numba` is the plain parallel loop. `expert` is batched by hand, and has its own sine because the library's does not
-vectorise.
+It takes one classical Runge-Kutta step a tick, the fewest there can be, which meets XiLoop's 1e-5 of the range. It is
+batched by hand, and has its own sine because the library's does not vectorise.
 """
 
 import math
@@ -27,45 +26,20 @@ def sine(x: float) -> float:
 
 
 @njit(fastmath=True, inline="always")
-def acceleration(x: float, v: float, u: float, own_sine: bool) -> float:
-    return u - GRAVITY * (sine(x) if own_sine else math.sin(x)) - DAMPING * v
+def acceleration(x: float, v: float, u: float) -> float:
+    return u - GRAVITY * float(sine(x)) - DAMPING * v
 
 
 @njit(fastmath=True, inline="always")
-def rk4(x: float, v: float, u: float, own_sine: bool) -> tuple[float, float]:
-    a1 = acceleration(x, v, u, own_sine)
+def rk4(x: float, v: float, u: float) -> tuple[float, float]:
+    a1 = acceleration(x, v, u)
     v2 = v + DT / 2 * a1
-    a2 = acceleration(x + DT / 2 * v, v2, u, own_sine)
+    a2 = acceleration(x + DT / 2 * v, v2, u)
     v3 = v + DT / 2 * a2
-    a3 = acceleration(x + DT / 2 * v2, v3, u, own_sine)
+    a3 = acceleration(x + DT / 2 * v2, v3, u)
     v4 = v + DT * a3
-    a4 = acceleration(x + DT * v3, v4, u, own_sine)
+    a4 = acceleration(x + DT * v3, v4, u)
     return x + DT / 6 * (v + 2 * (v2 + v3) + v4), v + DT / 6 * (a1 + 2 * (a2 + a3) + a4)
-
-
-def one_at_a_time(kp: Array, kd: Array) -> Array:
-    out = np.empty((5, len(kp)))
-    for j in prange(len(kp)):
-        p, d = float(kp[j]), float(kd[j]) / DT
-        x = v = integral = before = top = effort = settled = 0.0
-        low = high = NEVER
-        for k in range(TICKS):
-            e = 1 - x
-            wanted = p * e + KI * (integral + e * DT) + d * (e - before)
-            u = max(-LIMIT, min(LIMIT, wanted))
-            if u == wanted:
-                integral += e * DT
-            x, v = rk4(x, v, u, False)
-            before = e
-            top, effort = max(top, x), max(effort, abs(u))
-            if x >= 0.1:
-                low = min(low, k)
-            if x >= 0.9:
-                high = min(high, k)
-            if abs(x - 1) > 0.02:
-                settled = k
-        out[0, j], out[1, j], out[2, j], out[3, j], out[4, j] = top, effort, high - low, settled, x
-    return out
 
 
 def batched(kp: Array, kd: Array) -> Array:
@@ -84,7 +58,7 @@ def batched(kp: Array, kd: Array) -> Array:
                 wanted = p[j] * e + KI * grown + d[j] * (e - before[j])
                 u = max(-LIMIT, min(LIMIT, wanted))
                 integral[j], before[j] = grown if u == wanted else held, e
-                y, speed = rk4(x[j], v[j], u, True)
+                y, speed = rk4(x[j], v[j], u)
                 x[j], v[j] = y, speed
                 top[j], effort[j] = max(top[j], y), max(effort[j], abs(u))
                 low[j] = min(low[j], k if y >= 0.1 else NEVER)
@@ -98,5 +72,5 @@ def batched(kp: Array, kd: Array) -> Array:
 
 
 if __name__ == "__main__":
-    kernel = njit(parallel=True, fastmath=True, cache=True)(batched if sys.argv[1] == "expert" else one_at_a_time)
-    sweep(kernel, np.linspace(10, 60, int(sys.argv[3])), np.linspace(2, 12, 1000), Path(sys.argv[2]))
+    kernel = njit(parallel=True, fastmath=True, cache=True)(batched)
+    sweep(kernel, np.linspace(10, 60, int(sys.argv[2])), np.linspace(2, 12, 1000), Path(sys.argv[1]))

@@ -1,7 +1,7 @@
-"""plans/sweep.yaml as people write it today:  sweep.py {expert|numba|python} OUT_DIR KP_STEPS
+"""plans/sweep.yaml as people write it today:  sweep.py {expert|python} OUT_DIR KP_STEPS
 
 `expert` is the one to beat: a Numba kernel batched by hand so that it vectorises, for this one model, with fast-math
-and a warm compile cache. `numba` is the plain parallel loop, and `python` that loop uncompiled.
+and a warm compile cache. `python` is the plain loop, uncompiled.
 """
 
 import sys
@@ -18,7 +18,7 @@ X_V, V_U, X_U = (1 - DECAY) / 10, 10 * (1 - DECAY), 10 * DT - (1 - DECAY)
 
 def one_at_a_time(kp: Array, kd: Array) -> Array:
     out = np.empty((5, len(kp)))
-    for j in prange(len(kp)):
+    for j in range(len(kp)):
         p, d = float(kp[j]), float(kd[j]) / DT
         x = v = integral = before = top = effort = settled = 0.0
         low = high = NEVER
@@ -71,7 +71,5 @@ def batched(kp: Array, kd: Array) -> Array:
 
 if __name__ == "__main__":
     compiled = njit(parallel=True, fastmath=True, cache=True)
-    kernel = batched if sys.argv[1] == "expert" else one_at_a_time
-    if sys.argv[1] != "python":
-        kernel = compiled(kernel)
+    kernel = compiled(batched) if sys.argv[1] == "expert" else one_at_a_time
     sweep(kernel, np.linspace(0.5, 8, int(sys.argv[3])), np.linspace(0, 0.2, 1000), Path(sys.argv[2]))
