@@ -37,7 +37,7 @@ pub fn all() -> Vec<Example> {
         let plan = plan.first()?.1;
         files.extend(plan.contains(SHARED.0).then_some((SHARED.1, SHARED.2)));
         if files.iter().any(|file| file.0.ends_with(".c")) {
-            files.push(("xiloop.h", crate::device::HEADER));
+            files.push(("xiloop.h", crate::components::HEADER));
         }
         Some(Example { name: folder.path().to_str()?, plan: plan.replace(SHARED.0, SHARED.1), files })
     };

@@ -6,18 +6,25 @@
 //!
 //! [`plan::Plan::load`] reads a plan, [`campaign::run`] runs it, and [`evidence::Evidence`] opens what that left.
 
+mod bench;
+mod blocks;
 pub mod campaign;
+pub mod circuit;
 pub mod cli;
-pub mod device;
+pub mod components;
 mod error;
 pub mod evidence;
 pub mod examples;
 pub mod expr;
+mod files;
 pub mod fmi;
+pub mod isolate;
 pub mod judge;
 mod lock;
+pub mod logs;
+pub mod margins;
+pub mod optimise;
 pub mod plan;
-pub mod plant;
 pub mod report;
 pub mod server;
 pub mod sim;

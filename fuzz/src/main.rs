@@ -8,13 +8,13 @@ use std::time::Duration;
 use std::{fs, io};
 
 use xiloop::campaign::{self, Settings};
-use xiloop::device::{Session, Transport, read_numbers};
+use xiloop::components::link::{Link, Session, Transport, read_numbers};
 use xiloop::evidence::{self, Evidence};
 use xiloop::expr::{Curve, Expr};
 use xiloop::fmi::Description;
-use xiloop::plan::{self, Link, Options, Plan, Source};
+use xiloop::plan::{self, Options, Plan, Source};
 use xiloop::report::{self, Report, Template};
-use xiloop::table::Log;
+use xiloop::logs::Log;
 
 static PARSER: LazyLock<String> =
     LazyLock::new(|| std::env::var("XILOOP_PARSER").expect("XILOOP_PARSER names a parser"));

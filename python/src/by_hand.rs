@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_json::json;
-use xiloop::device::{Controller, Fault, LinkDevice, Links, ScalarPid};
-use xiloop::plan::Device;
-use xiloop::plant::ScalarPlant;
+use xiloop::components::linear::ScalarPlant;
+use xiloop::components::link::{LinkDevice, Links, link_of};
+use xiloop::components::pid::ScalarPid;
+use xiloop::components::{Component, Controller, Fault};
 use xiloop::sim::Row;
 
 use crate::document;
@@ -75,7 +76,7 @@ impl LinearPlant {
 pub struct Link {
     /// The device and its next tick.
     run: Mutex<Option<(Whole<LinkDevice>, u64)>>,
-    device: Device,
+    device: Component,
 }
 
 impl Link {
@@ -107,7 +108,7 @@ impl Link {
         let step = json!({"name": "step", "setpoint": 1, "duration": 1});
         let plan = json!({"plant": "actuator", "device": document::of(spec)?, "scenarios": [step]});
         let device = document::check(name, &plan, None)?.devices.remove(0);
-        let link = device.link().ok_or_else(|| PyValueError::new_err("this device is not on a link"))?;
+        let link = link_of(&device).ok_or_else(|| PyValueError::new_err("this device is not on a link"))?;
         let links = Arc::new(Links::new(Arc::default()));
         let open = LinkDevice::new(links, link.clone(), link.addresses[0].clone(), Default::default());
         Ok(Self { run: Mutex::new(Some((Whole(open), 0))), device })

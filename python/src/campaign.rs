@@ -8,9 +8,10 @@ use std::sync::Arc;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use xiloop::campaign::{self, Destination, Settings};
+use xiloop::circuit::Node;
 use xiloop::cli::{self, Front};
 use xiloop::evidence::Shard;
-use xiloop::plan::{self, DeviceKind, Options, Plan, PlantKind, Source, Telemetry};
+use xiloop::plan::{self, Options, Plan, Source, Telemetry};
 use xiloop::{Error, Result};
 
 use crate::cluster;
@@ -90,16 +91,13 @@ impl Request {
     fn read(&self, host: &Host, settings: &Settings) -> Result<Plan> {
         let mut plan = Plan::read(self.plan.source()?, &self.options(settings)?)?;
         plan.telemetry = self.telemetry()?.unwrap_or(plan.telemetry);
-        let is_native = |kind: &DeviceKind| matches!(kind, DeviceKind::C(_) | DeviceKind::Fmu(_));
-        let in_child = |model: &plan::Model| {
-            matches!(model.plant.kind, PlantKind::Fmu(_)) || model.devices.iter().any(|device| is_native(&device.kind))
-        };
-        let mut models = plan.scenarios.iter().flat_map(|scenario| &scenario.loops).map(|each| &each.model);
-        let has_object = |model: &plan::Model| model.classes().any(|class| class.name.starts_with("<object>:"));
-        if host.shared.has_objects && models.any(|model| in_child(model) && has_object(model)) {
+        let is_object = |node: &Node| node.kind.type_name().starts_with("<object>:");
+        let mut isolated = plan.loops().map(|each| &each.circuit).filter(|circuit| circuit.is_isolated());
+        if host.shared.has_objects && isolated.any(|circuit| circuit.nodes.iter().any(is_object)) {
             let why = "a loop with C or an FMU runs in a child process, which an object cannot reach; put its class in a file, and name it as `module:Class`";
             return Err(Error::Usage(why.into()));
         }
+        drop(isolated);
         Ok(plan)
     }
 }
@@ -127,8 +125,9 @@ pub fn tune(py: Python, host: &Host, request: Request, write: Option<PathBuf>) -
     interruptibly(py, Some(host), &settings, || {
         request.read(host, &settings)?;
         let (source, options) = (request.plan.source()?, request.options(&settings)?);
-        write.iter().try_for_each(|path| campaign::Tuned::may_replace(path, &source))?;
-        let tuned = campaign::tune(&source, &options, request.telemetry()?, &settings, &request.destination()?)?;
+        write.iter().try_for_each(|path| xiloop::optimise::Tuned::may_replace(path, &source))?;
+        let tuned =
+            xiloop::optimise::tune(&source, &options, request.telemetry()?, &settings, &request.destination()?)?;
         write.iter().try_for_each(|path| tuned.save(path, &source, &options))?;
         Ok((tuned.values, tuned.conflicts, Folder(tuned.evidence)))
     })

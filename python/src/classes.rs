@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyType};
 use pyo3::{ffi, intern};
-use xiloop::plan::{Class, Classes, Instance, Role};
+use xiloop::components::{Class, Classes, Instance, Role};
 
 use crate::host::{Shared, lock};
 

@@ -6,7 +6,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use serde_json::{Number, Value};
-use xiloop::plan::{Classes, Plan};
+use xiloop::components::Classes;
+use xiloop::plan::Plan;
 
 use crate::error::raised;
 

@@ -41,7 +41,8 @@ impl Trace {
 
 /// Hands rows to Python one at a time. Returns whether that asked to stop.
 fn announce(py: Python, on_row: &Py<PyAny>, rows: &Rows) -> PyResult<bool> {
-    let [measurement, command] = ["measurement", "command"].map(|name| rows.signal(name).unwrap_or_default());
+    let [measurement, command] =
+        [rows.signals.measurement, rows.signals.command].map(|signal| rows.signal(signal).unwrap_or_default());
     for ((t, measurement), command) in rows.times.iter().zip(measurement).zip(command) {
         if on_row.bind(py).call1((t, measurement, command))?.is_truthy()? {
             return Ok(true);

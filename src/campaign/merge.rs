@@ -83,9 +83,7 @@ pub fn merge(folders: &[PathBuf], destination: &Destination) -> Result<Evidence>
             let mut stored = StoredRuns::new(shard)?;
             for &run in chosen.range(shard.campaign.runs()) {
                 if let Some(found) = stored.get(run)? {
-                    writer.add(run, &found.times, &found.trace, |name| {
-                        outline.signals.iter().position(|signal| signal == name)
-                    })?;
+                    writer.add(run, &found.times, |place| Some(&found.trace.signals[place]))?;
                 }
             }
         }

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use super::Event;
-use super::bench::{Bench, Rows, Sink};
-use super::context::Context;
 use crate::Result;
+use crate::bench::Context;
+use crate::bench::Event;
+use crate::bench::{Bench, Rows, Sink};
+use crate::components::Pace;
+use crate::components::link::Address;
 use crate::evidence::{Folder, Outcomes, Part, Tally, TelemetryWriter};
-use crate::plan::{Address, Loop, PlantKind};
+use crate::optimise::search_for;
 use crate::sim::LANES;
 
 /// A campaign is cut into about this many parts, while they stay within their bounds.
@@ -18,13 +20,12 @@ const MOST_CHECKS: u64 = 1 << 17;
 /// Divides a sweep's runs. The parts depend on the plan alone, not on the threads or the machine.
 pub(super) fn divide(context: &Context, keeps_all: bool) -> Vec<Part> {
     let (plan, each) = (context.plan, context.outline.runs_per_scenario());
-    let loops = || plan.scenarios.iter().flat_map(|scenario| &scenario.loops);
     // The slower the rows, the fewer of them an interruption may cost.
-    let (least, most, side_by_side) = match () {
-        () if loops().any(Loop::has_link) => (plan.rows() / 1024, plan.rows() / 1024, 1),
-        () if loops().any(|each| each.is_foreign() || each.has_class()) => (1 << 15, 1 << 22, 1),
-        () if matches!(plan.plant.kind, PlantKind::Equations(_)) => (1 << 18, 1 << 25, LANES as u64),
-        () => (1 << 20, 1 << 26, LANES as u64),
+    let (least, most, side_by_side) = match plan.pace() {
+        Pace::Linked => (plan.rows() / 1024, plan.rows() / 1024, 1),
+        Pace::Called => (1 << 15, 1 << 22, 1),
+        Pace::Integrated => (1 << 18, 1 << 25, LANES as u64),
+        Pace::Arithmetic => (1 << 20, 1 << 26, LANES as u64),
     };
     // Runs of different scenarios cannot share a pack, so each scenario costs at least one.
     let work = plan.rows() / each * each.max(side_by_side);
@@ -73,7 +74,7 @@ pub(super) fn simulate(
     mut sink: Option<Sink>,
 ) -> Result<Outcomes> {
     let mut outcomes = Outcomes::new(&context.outline);
-    context.search_for(runs)?;
+    search_for(context, runs)?;
     for runs in runs.chunk_by(|a, b| context.scenario_of(*a) == context.scenario_of(*b)) {
         let mut bench = Bench::new(context, context.scenario_of(runs[0]), runs.len(), sink.is_some(), boards)?;
         bench.run(runs, &mut outcomes, sink.as_mut().map(|sink| &mut **sink as Sink))?;
@@ -83,9 +84,7 @@ pub(super) fn simulate(
 
 /// Adds rows to a file of telemetry.
 pub(super) fn record(writer: &mut TelemetryWriter, rows: &Rows) -> Result<()> {
-    writer.add(rows.run, rows.times, rows.trace, |name| {
-        rows.scenario.signals().all().find(|known| known.0 == name).map(|known| known.1)
-    })
+    writer.add(rows.run, rows.times, |column| rows.column(column))
 }
 
 /// Runs a part into its files.
@@ -107,9 +106,9 @@ pub(super) fn produce(
     };
     let mut outcomes =
         simulate(context, &part.runs().collect::<Vec<_>>(), boards, (keeps_all || live).then_some(&mut take))?;
-    match context.built() {
-        Ok(built) => outcomes.seen.merge(&built.seen),
-        Err(why) if part.runs().contains(&folder.campaign.runs().start) => outcomes.blame_first(why),
+    match context.prepared() {
+        Ok(prepared) => outcomes.seen.merge(&prepared.seen),
+        Err(why) if part.runs().contains(&folder.campaign.runs().start) => outcomes.blame_first(&why.to_string()),
         Err(_) => {}
     }
     let tally = Tally::of(&outcomes, &context.outline);

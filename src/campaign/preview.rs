@@ -1,9 +1,10 @@
 //! A few runs with no evidence, for sliders and notebooks.
 
-use super::bench::Rows;
-use super::context::Context;
-use super::turn::Turn;
-use super::{Event, Settings, parts};
+use super::board_lease::BoardLease;
+use super::parts;
+use crate::bench::Context;
+use crate::bench::Rows;
+use crate::bench::{Event, Settings};
 use crate::evidence::{Outcomes, Outline, StoredRun};
 use crate::plan::Plan;
 use crate::{Error, Result};
@@ -29,21 +30,22 @@ pub fn preview(plan: &Plan, runs: &[u64], settings: &Settings) -> Result<Preview
             "{rows} rows are past the limit of {MAX_TICKS} ticks for a run that is held in memory; run it as a campaign"
         )));
     }
-    context.built().as_ref().map_err(|why| Error::Bench(why.clone()))?;
-    let signals = &context.outline.signals;
+    context.require_prepared()?;
+    let signals = context.outline.signals.len();
     let mut traces = vec![StoredRun::default(); runs.len()];
     let mut collect = |rows: &Rows| {
         if settings.live && rows.run == runs[0] {
             (settings.listener)(Event::Rows(rows));
         }
-        traces[runs.partition_point(|&run| run < rows.run)].extend(signals, rows.times, |name| rows.signal(name));
+        traces[runs.partition_point(|&run| run < rows.run)].extend(signals, rows.times, |place| rows.column(place));
         Ok(())
     };
     let boards: Vec<_> = context.pools().iter().map(|pool| pool[0].clone()).collect();
-    let (outcomes, stopped) =
-        match Turn::take(&context).and_then(|_turn| parts::simulate(&context, runs, &boards, Some(&mut collect))) {
-            Err(Error::Interrupted) => (Outcomes::new(&context.outline), true),
-            result => (result?, false),
-        };
+    let (outcomes, stopped) = match BoardLease::take(&context)
+        .and_then(|_lease| parts::simulate(&context, runs, &boards, Some(&mut collect)))
+    {
+        Err(Error::Interrupted) => (Outcomes::new(&context.outline), true),
+        result => (result?, false),
+    };
     Ok(Preview { outline: context.outline.clone(), outcomes, traces, stopped })
 }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::bench::Rows;
-use super::context::Context;
-use super::{Settings, parts};
-use crate::evidence::{Evidence, Outcomes, Part, StoredRun, StoredRuns, Taker};
+use super::parts;
+use crate::bench::Context;
+use crate::bench::Rows;
+use crate::bench::Settings;
+use crate::evidence::{Evidence, Outcomes, Outline, Part, StoredRun, StoredRuns, Taker};
 use crate::plan::{self, Plan};
 use crate::table::Filter;
 use crate::{Error, Result, lock};
@@ -21,6 +22,11 @@ fn plan_of(evidence: &Evidence, settings: &Settings, allow_code: bool) -> Result
         return Err(Error::CodeNotAllowed(evidence.path.clone()));
     }
     Ok(plan)
+}
+
+/// For each column of the stored telemetry, its place in the telemetry that the plan gives today.
+fn columns_of(stored: &Outline, today: &Outline) -> Vec<Option<usize>> {
+    stored.signals.iter().map(|name| today.signals.iter().position(|known| known == name)).collect()
 }
 
 /// A run's whole trace, bit for bit.
@@ -55,7 +61,8 @@ pub fn replay_runs<'a>(
         return { runs }.try_for_each(|run| take(run, &stored.get(run)?.ok_or_else(|| Error::Usage(why(run)))?));
     }
     let (context, outline) = (Context::new(&plan, settings, None)?, evidence.outline());
-    context.built().as_ref().map_err(|why| Error::Bench(why.clone()))?;
+    context.require_prepared()?;
+    let columns = columns_of(outline, &context.outline);
     let replay_part = |part: Part| {
         let runs: Vec<u64> = (part.start.max(runs.start)..part.end.min(runs.end)).collect();
         let (Some(&first), Some(&last)) = (runs.first(), runs.last()) else { return Ok(()) };
@@ -66,7 +73,7 @@ pub fn replay_runs<'a>(
         }
         let mut hand_on = |rows: &Rows| {
             let mut stretch = StoredRun::default();
-            stretch.extend(&outline.signals, rows.times, |name| rows.signal(name));
+            stretch.extend(columns.len(), rows.times, |place| rows.column(columns[place]?));
             stretch.trace.first = rows.trace.first;
             take(rows.run, &stretch)
         };
@@ -87,18 +94,19 @@ pub fn replay_runs<'a>(
 /// Simulates a whole campaign again, and tells how it differs from what is stored.
 pub fn rerun(evidence: &Evidence, settings: &Settings, allow_code: bool) -> Result<Vec<String>> {
     let plan = plan_of(evidence, settings, allow_code)?;
-    if plan.all_devices().any(|device| matches!(device.type_name(), "socket" | "serial")) {
+    if plan.any(|traits| traits.exclusive) {
         return Err(Error::Usage(
             "this campaign ran over a link to a board, which the evidence does not hold; verify it without --rerun"
                 .into(),
         ));
     }
     let (context, outline) = (Context::new(&plan, settings, None)?, evidence.outline());
-    context.built().as_ref().map_err(|why| Error::Bench(why.clone()))?;
+    context.require_prepared()?;
     if context.outline.runs != outline.runs || context.outline.value_columns().ne(outline.value_columns()) {
         return Ok(vec!["rerun differs: the plan does not give the campaign's runs".into()]);
     }
     let kept = StoredRuns::new(evidence)?.kept()?;
+    let columns = columns_of(outline, &context.outline);
     let compare = |part: Part| {
         let (mut stored, mut differing) = (StoredRuns::new(evidence)?, None);
         let mut compare_rows = |rows: &Rows| {
@@ -107,9 +115,11 @@ pub fn rerun(evidence: &Evidence, settings: &Settings, allow_code: bool) -> Resu
                 let same = |(a, b): (&f64, &f64)| (a.to_bits() == b.to_bits()) | (a.is_nan() & b.is_nan());
                 ours.len() == theirs.len() && ours.iter().zip(theirs).fold(true, |all, pair| all & same(pair))
             };
-            let mut signals = outline.signals.iter().zip(&stored.trace.signals);
+            let mut signals = columns.iter().zip(&stored.trace.signals);
             if !same(rows.times, &stored.times)
-                || !signals.all(|(name, theirs)| rows.signal(name).is_none_or(|ours| same(ours, theirs)))
+                || !signals.all(|(place, theirs)| {
+                    place.and_then(|place| rows.column(place)).is_none_or(|ours| same(ours, theirs))
+                })
             {
                 differing.get_or_insert(format!("rerun differs: the trace of run {}", rows.run));
             }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use super::bench::Rows;
-use super::context::Context;
+use super::board_lease::BoardLease;
 use super::graph::Graph;
-use super::turn::Turn;
-use super::{Event, Settings, parts};
+use super::parts;
+use crate::bench::Context;
+use crate::bench::Rows;
+use crate::bench::{Event, Settings};
 use crate::evidence::{
     CampaignFile, Evidence, Folder, Inputs, KEPT, Manifest, Outline, Part, Shard, Summary, Tally, TelemetryWriter,
 };
@@ -176,13 +177,18 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
     }
     announce(context, &folder.path, &parts, &done);
 
-    let _turn = Turn::take(context)?;
-    let (pools, tally, summary, sealed) =
-        (context.pools(), Mutex::new(Tally::default()), OnceLock::new(), OnceLock::new());
+    let _lease = BoardLease::take(context)?;
+    let pools = context.pools();
+    let tally = Mutex::new(Tally::default());
+    let summary = OnceLock::new();
+    let sealed = OnceLock::new();
     let tallied = || lock(&tally);
-    let (folder, tallied, summary, mut graph) = (&folder, &tallied, &summary, Graph::new());
+    let folder = &folder;
+    let tallied = &tallied;
+    let summary = &summary;
+    let mut graph = Graph::new();
     // A build that fails is the verdict ERROR, which the runs report.
-    let build = graph.add(&[], &[], |_| Ok(_ = context.built()));
+    let build = graph.add(&[], &[], |_| Ok(_ = context.prepared()));
     let simulate = |&part: &Part| match earlier.as_ref().filter(|_| done.binary_search(&part).is_ok()) {
         Some(earlier) => graph.add(&[], &[], move |_| {
             context.check_stop().and_then(|()| earlier.tally(part)).map(|found| tallied().merge(found))
@@ -212,7 +218,7 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
         folder.commit(vec![writer.finish()?])
     });
     graph.add(&[record], &[], |_| {
-        if plan.scenarios[0].loops.iter().any(|each| each.is_foreign()) {
+        if plan.any(|traits| traits.isolated) {
             inputs.require_unchanged()?;
         }
         conclude(folder, summary().clone(), &tallied(), destination).map(|evidence| _ = sealed.set(evidence))

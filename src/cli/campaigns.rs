@@ -7,9 +7,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::args::{Conduct, Judge, Outputs, Run, Tune};
+use super::front::exit_status;
 use super::outputs::Writer;
 use super::progress::Progress;
-use super::{Front, exit_status, terminal};
+use super::{Front, terminal};
 use crate::campaign::{self, Destination, Settings};
 use crate::evidence::Evidence;
 use crate::judge::Verdict;
@@ -110,7 +111,7 @@ pub fn run(run: Run, front: Front) -> Result<u8> {
 pub fn tune(tune: Tune, front: Front) -> Result<u8> {
     let (source, options, mut unmet) = (Source::load(&tune.plan.plan)?, tune.plan.options(&front), String::new());
     tune.write.iter().try_for_each(|path| super::outputs::keep_out_of_evidence(path))?;
-    tune.write.iter().try_for_each(|path| campaign::Tuned::may_replace(path, &source))?;
+    tune.write.iter().try_for_each(|path| crate::optimise::Tuned::may_replace(path, &source))?;
     tune.outputs.spare(&tune.plan.plan, &Plan::read(source.clone(), &options)?)?;
     let say = |text: &str| {
         if tune.outputs.json {
@@ -121,7 +122,7 @@ pub fn tune(tune: Tune, front: Front) -> Result<u8> {
         }
     };
     let status = conduct_with(&tune.conduct, &tune.outputs, true, &front, |settings, destination| {
-        let tuned = campaign::tune(&source, &options, tune.conduct.telemetry, &settings, &destination)?;
+        let tuned = crate::optimise::tune(&source, &options, tune.conduct.telemetry, &settings, &destination)?;
         let passed = tuned.evidence.sealed()?.summary.verdict == Verdict::Pass;
         let values: Vec<String> = tuned.values.iter().map(|(path, value)| format!("{path} = {value}")).collect();
         say(&format!("{}: {}\n", if passed { "Tuned" } else { "The nearest miss" }, values.join(", ")))?;

@@ -2,6 +2,7 @@
 
 mod args;
 mod campaigns;
+mod front;
 mod outputs;
 mod progress;
 mod review;
@@ -12,45 +13,12 @@ mod tools;
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering;
 
 use clap::Parser;
 
-use crate::campaign::{self, Settings};
-use crate::judge::Verdict;
 use crate::{Error, Result, plan};
 use args::{Cli, Command};
-
-/// What the program that hosts the command line adds to it.
-#[derive(Clone, Default)]
-pub struct Front {
-    pub settings: Settings,
-    pub cluster: Option<std::sync::Arc<Cluster>>,
-}
-
-/// Runs a plan on the cluster at an address, into one ordinary folder of evidence.
-pub type Cluster =
-    dyn Fn(&plan::Plan, &str, &Settings, &campaign::Destination) -> Result<crate::evidence::Evidence> + Send + Sync;
-
-impl Front {
-    /// Turns Ctrl-C into a request to stop. A second one ends the process at once.
-    fn catch_interrupt(&self) {
-        let stop = self.settings.stop.clone();
-        let _ = ctrlc::set_handler(move || {
-            if stop.swap(true, Ordering::Relaxed) {
-                std::process::exit(Error::Interrupted.exit_status().into());
-            }
-        });
-    }
-}
-
-fn exit_status(verdict: Verdict) -> u8 {
-    match verdict {
-        Verdict::Pass | Verdict::Partial => 0,
-        Verdict::Fail | Verdict::Inconclusive => 1,
-        Verdict::Error => 3,
-    }
-}
+pub use front::{Cluster, Front};
 
 /// What `run` prints of a campaign, without colour.
 pub fn summary(evidence: &crate::evidence::Evidence) -> Result<String> {
@@ -114,7 +82,7 @@ fn dispatch(command: Command, front: Front) -> Result<u8> {
         Command::Replay { dir, run, csv, trust } => review::replay(&dir, run, csv.as_deref(), trust.allow_code, &front),
         Command::Diff { before, after, json } => review::diff(&before, &after, json),
         Command::Worker => {
-            campaign::serve_runs(&front.settings).map(|()| 0).map_err(|error| Error::Bench(error.to_string()))
+            crate::isolate::serve_runs(&front.settings).map(|()| 0).map_err(|error| Error::Bench(error.to_string()))
         }
     }
 }

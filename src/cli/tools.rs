@@ -7,7 +7,7 @@ use clap::CommandFactory;
 
 use super::Front;
 use super::terminal::{self, BOLD, PLAIN, paint};
-use crate::device::{self, VirtualBoard};
+use crate::components::link::{self, VirtualBoard};
 use crate::evidence::Outline;
 use crate::examples::{self, Example};
 use crate::plan::{Plan, Telemetry};
@@ -77,7 +77,7 @@ pub fn firmware(port: u16, front: &Front) -> Result<u8> {
 
 pub fn ports() -> Result<u8> {
     let rows: Vec<_> =
-        device::ports().into_iter().map(|port| vec![(port.port, BOLD, false), (port.desc, PLAIN, false)]).collect();
+        link::ports().into_iter().map(|port| vec![(port.port, BOLD, false), (port.desc, PLAIN, false)]).collect();
     if rows.is_empty() {
         terminal::remark("No serial ports were found; check the cable and the board's driver.");
     }

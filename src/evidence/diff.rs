@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::inputs::hash_file;
 use super::{Counts, Evidence, RequirementSummary};
+use crate::files::hash_file;
 use crate::judge::Verdict;
 use crate::plan::Plan;
 use crate::{Error, Result};

@@ -11,8 +11,8 @@ use std::thread::JoinHandle;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::inputs::{files_below, hash_file, relative};
 use super::{CAMPAIGN, CampaignFile, Evidence, Inputs, MANIFEST, Manifest, PLAN, Part, TABLES};
+use crate::files::{files_below, hash_file, relative};
 use crate::{Error, Result, lock};
 
 /// Unfinished files begin with this. Readers of Parquet folders pass over names that begin with a point.

@@ -2,15 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
 use super::PLAN;
-use crate::device::Build;
-use crate::plan::{self, DeviceKind, Form, Matches, Other, Plan};
+use crate::files::{files_below, hash_file, relative};
+use crate::plan::{self, Form, Matches, Other, Plan};
 use crate::{Error, Result};
 
 pub struct Inputs {
@@ -22,34 +20,6 @@ pub struct Inputs {
     pub folders: Vec<String>,
     /// The SHA-256 of the plan and of each file, by its path in the folder.
     pub hashes: BTreeMap<String, String>,
-}
-
-pub(super) fn hash_file(path: &Path) -> io::Result<String> {
-    let (mut file, mut hash) = (BufReader::with_capacity(1 << 18, File::open(path)?), Sha256::new());
-    while let bytes @ [_, ..] = file.fill_buf()? {
-        hash.update(bytes);
-        let count = bytes.len();
-        file.consume(count);
-    }
-    Ok(hex::encode(hash.finalize()))
-}
-
-/// A path below `root`, with `/` between its parts on every system.
-pub(super) fn relative(path: &Path, root: &Path) -> String {
-    let parts =
-        path.strip_prefix(root).unwrap_or(path).components().filter(|part| matches!(part, Component::Normal(_)));
-    parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
-}
-
-/// Everything below a folder that is not itself a folder, in order. Links are not followed.
-pub(super) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries: Result<Vec<_>, _> = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().collect();
-    Ok(entries
-        .map_err(Error::io("list", folder))?
-        .into_iter()
-        .filter(|entry| !entry.file_type().is_dir())
-        .map(|entry| entry.into_path())
-        .collect())
 }
 
 /// The hash of a campaign, from those of its files.
@@ -70,20 +40,8 @@ impl Inputs {
         });
         let (folders, mut files): (Vec<PathBuf>, Vec<PathBuf>) =
             named.into_inner().into_iter().partition(|path| path.is_dir());
-        for device in plan.all_devices() {
-            if let DeviceKind::C(code) = &device.kind {
-                files.extend(Build::new(code, &plan.folder).files);
-            }
-        }
-        let loops = plan.scenarios.iter().flat_map(|scenario| &scenario.loops);
-        let classes: BTreeMap<_, _> =
-            loops.flat_map(|each| each.model.classes()).map(|class| ((&class.name, &class.folder), class)).collect();
-        for class in classes.values() {
-            match (&class.class, &class.folder) {
-                (Some(class), _) => files.extend(class.files().into_iter().flat_map(|files| files.1)),
-                // Only a plan from evidence is read without its classes, and that folder holds just what they need.
-                (None, folder) => files.extend(folder.as_deref().map(files_below).transpose()?.unwrap_or_default()),
-            }
+        for kind in plan.kinds(|_| true) {
+            files.extend(kind.files(&plan.folder).map_err(|why| Error::Bench(why.to_string()))?);
         }
         for requirement in &plan.requirements {
             if let Form::Matches(Matches { other: Other::Evidence(baseline), .. }) = &requirement.form {

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::plan::{
-    Band, Bounds, DeviceKind, Form, Hold, Metric, MinYield, Other, Plan, PlantKind, Requirement, Scenario,
-};
+use crate::circuit::Stage;
+use crate::components::{self, Component};
+use crate::plan::{Band, Bounds, Form, Hold, Metric, MinYield, Other, Plan, Requirement, Scenario};
 use crate::sim::Param;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -116,19 +116,16 @@ impl Coverage<'_> {
 
 impl Outline {
     pub fn of(plan: &Plan) -> Self {
-        let mut signals: Vec<&str> = Vec::new();
-        for (name, _) in plan.scenarios.iter().flat_map(|scenario| scenario.signals().all()) {
-            if !signals.contains(&name) {
-                signals.push(name);
-            }
-        }
+        let mut seen = std::collections::HashSet::new();
+        let names = plan.scenarios.iter().flat_map(|scenario| scenario.signals().all()).map(|(name, _)| name);
+        let mut signals: Vec<&str> = names.filter(|&name| seen.insert(name)).collect();
         signals.sort_by_key(|name| {
             ["setpoint", "measurement", "command"].iter().position(|first| first == name).unwrap_or(3)
         });
-        let device = |device: &crate::plan::Device| DeviceOutline {
+        let device = |device: &Component| DeviceOutline {
             name: device.name.as_ref().map(|name| name.text.clone()),
-            r#type: device.type_name().into(),
-            rung: device.rung().into(),
+            r#type: device.kind.type_name().into(),
+            rung: format!("{:?}", device.kind.traits().rung),
         };
         let path = |swept: &crate::plan::Swept| PathOutline {
             path: swept.path.text.clone(),
@@ -147,7 +144,7 @@ impl Outline {
         Self {
             name: plan.name.clone(),
             description: plan.description.clone(),
-            plant: plan.plant.type_name().into(),
+            plant: plan.plant.kind.type_name().into(),
             devices: plan.devices.iter().map(device).collect(),
             scenarios: plan.scenarios.iter().map(ScenarioOutline::of).collect(),
             requirements: plan
@@ -203,29 +200,25 @@ impl Outline {
 
 impl ScenarioOutline {
     fn of(scenario: &Scenario) -> Self {
-        let (model, timeline) = (scenario.model(), &scenario.timeline);
+        let (circuit, timeline) = (scenario.circuit(), &scenario.timeline);
         let mut limits: Vec<Limit> = Vec::new();
-        let mut clip = |signal: &str, low: Option<Param>, high: Param| {
+        let mut places = std::collections::HashMap::new();
+        // Devices' limits come before the plant's.
+        let (devices, others): (Vec<_>, Vec<_>) = circuit.nodes.iter().partition(|node| node.stage == Stage::Device);
+        for components::Limit { signal, low, high } in
+            devices.iter().chain(&others).flat_map(|node| node.kind.limits(&node.pins))
+        {
             let low = low.unwrap_or(Param { value: -high.value, ..high });
-            let signal = model.canonical(signal);
-            match limits.iter_mut().find(|limit| limit.signal == signal) {
-                _ if low.swept.or(high.swept).is_some() => {}
-                Some(limit) => (limit.low, limit.high) = (limit.low.max(low.value), limit.high.min(high.value)),
-                None => limits.push(Limit { signal: signal.into(), low: low.value, high: high.value }),
+            if low.swept.or(high.swept).is_some() {
+                continue;
             }
-        };
-        for device in model.devices.iter().filter(|device| !matches!(device.kind, DeviceKind::Equations(_))) {
-            device
-                .params
-                .optional("out_max")
-                .into_iter()
-                .for_each(|high| clip(&device.writes[0].text, device.params.optional("out_min"), high));
-        }
-        for input in model.plant.inputs.iter().filter(|_| matches!(model.plant.kind, PlantKind::Linear { .. })) {
-            ["u_max", "V_max"]
-                .iter()
-                .filter_map(|name| model.plant.params.optional(name))
-                .for_each(|high| clip(&input.text, None, high));
+            let place = *places.entry(signal).or_insert(limits.len());
+            if place == limits.len() {
+                limits.push(Limit { signal: circuit.signals.name(signal).into(), low: low.value, high: high.value });
+            }
+            let limit = &mut limits[place];
+            limit.low = limit.low.max(low.value);
+            limit.high = limit.high.min(high.value);
         }
         Self {
             name: scenario.name.text.clone(),
@@ -234,7 +227,7 @@ impl ScenarioOutline {
             dt_s: timeline.dt(),
             rows: timeline.rows(),
             checked: !scenario.requirements.is_empty(),
-            signals: scenario.signals().names.clone(),
+            signals: scenario.signals().names().into(),
             limits,
         }
     }
@@ -293,7 +286,7 @@ impl RequirementOutline {
             Form::Matches(matches) => {
                 let other = match &matches.other {
                     Other::Devices { devices, .. } => {
-                        devices.iter().map(|device| device.type_name()).collect::<Vec<_>>().join(" + ")
+                        devices.iter().map(|device| device.kind.type_name()).collect::<Vec<_>>().join(" + ")
                     }
                     Other::Evidence(_) => "the baseline".into(),
                 };

@@ -2,9 +2,7 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Evidence, Summary};
+use super::{Evidence, Sensitivity, Summary};
 use crate::table::{self, Filter};
 use crate::{Error, Result};
 
@@ -12,13 +10,6 @@ use crate::{Error, Result};
 const FEWEST_SAMPLES: u64 = 30;
 const MOST_SAMPLES: u64 = 10_000;
 const MOST_REQUIREMENTS: usize = 50;
-
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Sensitivity {
-    pub path: String,
-    /// The share of the margin's variance that this path explains alone: its first-order Sobol index.
-    pub share: f64,
-}
 
 /// The correlation ratio of `y` on bins of equal count, less what chance alone would give. It assumes no shape.
 fn explained(order: &[usize], y: &[f64]) -> f64 {

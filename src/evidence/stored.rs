@@ -1,38 +1,14 @@
 //! Evidence opened for reading. Nothing here runs any code that it holds.
 
 use std::fs;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::{CAMPAIGN, CampaignFile, FORMAT, KEPT, MANIFEST, Manifest, Outcomes, Outline, PLAN, TABLES};
+use super::{CAMPAIGN, CampaignFile, FORMAT, KEPT, MANIFEST, Manifest, Outcomes, Outline, PLAN, Part, TABLES};
 use crate::plan::{self, Plan, Source};
 use crate::table::{self, Filter, Frame};
 use crate::{Error, Result};
-
-/// A range of runs that has a file of its own in each table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Part {
-    pub start: u64,
-    pub end: u64,
-}
-
-impl Part {
-    /// Its file's path in the folder.
-    pub fn file(self, table: &str) -> String {
-        format!("{table}/{:09}-{:09}.parquet", self.start, self.end)
-    }
-
-    pub(super) fn of(file: &Path) -> Option<Self> {
-        let (start, end) = file.file_name()?.to_str()?.strip_suffix(".parquet")?.split_once('-')?;
-        Some(Self { start: start.parse().ok()?, end: end.parse().ok()? })
-    }
-
-    pub fn runs(self) -> Range<u64> {
-        self.start..self.end
-    }
-}
 
 #[derive(Clone)]
 pub struct Evidence {

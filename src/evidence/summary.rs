@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::tally::{Cell, EXACT_RUNS, Passes, rank};
-use super::{CampaignFile, Outcomes, Outline, Tally};
+use super::tally::{Cell, EXACT_RUNS, Passes, finite, rank};
+use super::{CampaignFile, Outline, Problem, Tally, Worst};
 use crate::judge::{Verdict, lower_bound, samples_needed, yield_verdict};
 use crate::plan::MinYield;
 use crate::table::{self, Groups};
@@ -54,7 +54,7 @@ pub struct RequirementSummary {
     /// For a `min_yield`: the scenario and design with the fewest passing samples.
     pub r#yield: Option<Yield>,
     /// The tolerances, by how much of its margin's spread each explains.
-    pub sensitivity: Vec<super::Sensitivity>,
+    pub sensitivity: Vec<Sensitivity>,
     pub scenarios: Vec<ScenarioSummary>,
 }
 
@@ -63,24 +63,6 @@ pub struct ScenarioSummary {
     pub verdict: Verdict,
     pub checks: Counts,
     pub worst: Worst,
-}
-
-/// The check with the worst verdict and, among those, the least margin.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Worst {
-    pub run: u64,
-    pub scenario: String,
-    pub design: u64,
-    pub verdict: Verdict,
-    /// Null if nothing was measured, or if it is infinite in either direction.
-    pub measured: Option<f64>,
-    /// Whether it is infinite, as a time that never came is.
-    pub never: bool,
-    pub margin: Option<f64>,
-    pub t: Option<f64>,
-    pub note: Option<String>,
-    /// The run's value of each swept path.
-    pub parameters: Vec<(String, Option<f64>)>,
 }
 
 /// An infinite percentile is null.
@@ -118,44 +100,16 @@ pub struct Yield {
     pub samples_needed: Option<u64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Problem {
-    pub run: u64,
-    pub scenario: String,
-    pub status: String,
-    pub note: String,
-}
-
-fn finite(value: f64) -> Option<f64> {
-    value.is_finite().then_some(value)
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Sensitivity {
+    pub path: String,
+    /// The share of the margin's variance that this path explains alone: its first-order Sobol index.
+    pub share: f64,
 }
 
 impl Counts {
     fn of([passed, inconclusive, failed, errors]: [u64; 4]) -> Self {
         Self { total: passed + inconclusive + failed + errors, passed, inconclusive, failed, errors }
-    }
-}
-
-impl Worst {
-    pub fn of(outcomes: &Outcomes, outline: &Outline, row: usize, check: usize) -> Self {
-        let check = outcomes.check(check);
-        Self {
-            run: outcomes.run[row] as u64,
-            scenario: outline.scenarios[outcomes.scenario[row] as usize].name.clone(),
-            design: outcomes.design[row] as u64,
-            verdict: check.verdict,
-            measured: finite(check.measured),
-            never: check.measured.is_infinite(),
-            margin: finite(check.margin),
-            t: finite(check.t),
-            note: check.note.map(Into::into),
-            parameters: outline
-                .paths
-                .iter()
-                .zip(&outcomes.values)
-                .map(|(path, values)| (path.path.clone(), finite(values[row])))
-                .collect(),
-        }
     }
 }
 

@@ -1,8 +1,12 @@
 //! What each part adds to the summary. It is small, so a campaign's memory does not grow with its runs.
 
-use super::{Kind, Outcomes, Outline, Problem, STATUSES, Worst};
-use crate::device::Observations;
-use crate::judge::{Responses, Verdict};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Kind, Outcomes, Outline, STATUSES};
+use crate::components::Observations;
+use crate::judge::Verdict;
+use crate::margins::Responses;
 use crate::sim::random::Stream;
 
 /// Past this many runs, percentiles and histograms are of about this many, picked at random.
@@ -54,6 +58,59 @@ pub struct Tally {
 /// A check's rank among those of its verdict: the lowest is the worst. One with nothing measured comes first.
 pub(super) fn rank(margin: f64) -> f64 {
     if margin.is_nan() { f64::NEG_INFINITY } else { margin }
+}
+
+/// The check with the worst verdict and, among those, the least margin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Worst {
+    pub run: u64,
+    pub scenario: String,
+    pub design: u64,
+    pub verdict: Verdict,
+    /// Null if nothing was measured, or if it is infinite in either direction.
+    pub measured: Option<f64>,
+    /// Whether it is infinite, as a time that never came is.
+    pub never: bool,
+    pub margin: Option<f64>,
+    pub t: Option<f64>,
+    pub note: Option<String>,
+    /// The run's value of each swept path.
+    pub parameters: Vec<(String, Option<f64>)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    pub run: u64,
+    pub scenario: String,
+    pub status: String,
+    pub note: String,
+}
+
+pub(super) fn finite(value: f64) -> Option<f64> {
+    value.is_finite().then_some(value)
+}
+
+impl Worst {
+    pub fn of(outcomes: &Outcomes, outline: &Outline, row: usize, check: usize) -> Self {
+        let check = outcomes.check(check);
+        Self {
+            run: outcomes.run[row] as u64,
+            scenario: outline.scenarios[outcomes.scenario[row] as usize].name.clone(),
+            design: outcomes.design[row] as u64,
+            verdict: check.verdict,
+            measured: finite(check.measured),
+            never: check.measured.is_infinite(),
+            margin: finite(check.margin),
+            t: finite(check.t),
+            note: check.note.map(Into::into),
+            parameters: outline
+                .paths
+                .iter()
+                .zip(&outcomes.values)
+                .map(|(path, values)| (path.path.clone(), finite(values[row])))
+                .collect(),
+        }
+    }
 }
 
 impl Tally {

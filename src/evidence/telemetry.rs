@@ -3,24 +3,22 @@
 use std::path::PathBuf;
 
 use super::{Folder, Staged};
-use crate::sim::Trace;
 use crate::table::{Encoding, ParquetWriter, Values};
 use crate::{Error, Result};
 
 /// A row group ends once it has this many values in all. Reading one run decodes a group or two.
 const GROUP_VALUES: usize = 1 << 18;
 
-pub struct TelemetryWriter<'a> {
+pub struct TelemetryWriter {
     writer: ParquetWriter<Staged>,
     path: PathBuf,
-    signals: &'a [String],
     run: Vec<i64>,
     /// `t`, then each signal.
     columns: Vec<Vec<f64>>,
 }
 
-impl<'a> TelemetryWriter<'a> {
-    pub fn new(folder: &'a Folder, name: &str) -> Result<Self> {
+impl TelemetryWriter {
+    pub fn new(folder: &Folder, name: &str) -> Result<Self> {
         let (file, outline) = (folder.stage(name)?, &folder.campaign.outline);
         // The times of short runs repeat within a row group.
         let repeats = outline.scenarios.iter().all(|scenario| scenario.rows <= 20_000);
@@ -30,22 +28,16 @@ impl<'a> TelemetryWriter<'a> {
             [("run".into(), Encoding::Stretches), ("t".into(), time)].into_iter().chain(signals).collect();
         let path = file.path.clone();
         let writer = ParquetWriter::new(file, &names).map_err(Error::io("write", &path))?;
-        Ok(Self {
-            writer,
-            path,
-            signals: &outline.signals,
-            run: Vec::new(),
-            columns: vec![Vec::new(); names.len() - 1],
-        })
+        Ok(Self { writer, path, run: Vec::new(), columns: vec![Vec::new(); names.len() - 1] })
     }
 
-    /// Adds rows of a run. `place` finds a column's signal in the trace, if the run has it.
-    pub fn add(&mut self, run: u64, times: &[f64], trace: &Trace, place: impl Fn(&str) -> Option<usize>) -> Result<()> {
+    /// Adds rows of a run. `values` gives those of each column of signals that the run has.
+    pub fn add<'v>(&mut self, run: u64, times: &[f64], values: impl Fn(usize) -> Option<&'v [f64]>) -> Result<()> {
         self.run.resize(self.run.len() + times.len(), run as i64);
         self.columns[0].extend(times);
-        for (column, name) in self.columns[1..].iter_mut().zip(self.signals) {
-            match place(name) {
-                Some(place) => column.extend(&trace.signals[place]),
+        for (place, column) in self.columns[1..].iter_mut().enumerate() {
+            match values(place) {
+                Some(values) => column.extend(values),
                 None => column.resize(self.run.len(), f64::NAN),
             }
         }

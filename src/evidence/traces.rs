@@ -24,7 +24,7 @@ impl StoredRun {
     /// A signal's values, if this run has it. A log's signals go by their folded names.
     pub fn signal(&self, outline: &Outline, name: &str) -> Option<&[f64]> {
         let place = |name: &str| outline.signals.iter().position(|signal| signal == name);
-        let values = self.trace.signals.get(place(name).or_else(|| place(&table::fold_name(name)))?)?;
+        let values = self.trace.signals.get(place(name).or_else(|| place(&crate::logs::fold_name(name)))?)?;
         values.iter().any(|value| !value.is_nan()).then_some(values)
     }
 
@@ -34,12 +34,12 @@ impl StoredRun {
         self
     }
 
-    /// Adds rows, given the values of each of `signals` that the run has.
-    pub fn extend<'v>(&mut self, signals: &[String], times: &[f64], values: impl Fn(&str) -> Option<&'v [f64]>) {
+    /// Adds rows, given the values of each of so many `signals` that the run has.
+    pub fn extend<'v>(&mut self, signals: usize, times: &[f64], values: impl Fn(usize) -> Option<&'v [f64]>) {
         self.times.extend(times);
-        self.trace.signals.resize(signals.len(), Vec::new());
-        for (column, name) in self.trace.signals.iter_mut().zip(signals) {
-            column.extend(values(name).unwrap_or_default());
+        self.trace.signals.resize(signals, Vec::new());
+        for (place, column) in self.trace.signals.iter_mut().enumerate() {
+            column.extend(values(place).unwrap_or_default());
             column.resize(self.times.len(), f64::NAN);
         }
     }

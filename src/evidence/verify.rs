@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::inputs::{campaign_hash, files_below, hash_file, relative};
+use super::inputs::campaign_hash;
 use super::{Evidence, MANIFEST, Manifest, Outcomes, Outline, Part, Summary, TABLES, Tally};
+use crate::files::{files_below, hash_file, relative};
 use crate::judge::Verdict;
 use crate::table::{Filter, Frame};
 use crate::{Error, Result};

@@ -1,25 +1,20 @@
 //! Metrics and requirements, as folds over rows. Stored telemetry and logs go through the same folds as a live run.
 
 mod condition;
-mod injection;
-mod margins;
 mod matches;
 mod metrics;
-mod network;
 mod span;
 mod verdict;
 mod when;
 mod yields;
 
-pub use injection::{Excitation, Injector, measure};
-pub use margins::{FrequencyResponse, Margins, Point, Responses};
 pub use matches::compare;
-pub use network::{Network, Term};
 pub use verdict::{Check, Verdict};
 pub use yields::{lower_bound, samples_needed, yield_verdict};
 
+use crate::circuit::Signals;
 use crate::expr::Compiler;
-use crate::plan::{Band, Bounds, Form, Metric, Requirement, Signals, Window};
+use crate::plan::{Band, Bounds, Form, Metric, Requirement, Window};
 use crate::sim::{Batch, Column, Rig, Shape, Status, Tile, Timeline};
 use condition::Condition;
 use metrics::{Gauge, Metrics, Request};
@@ -67,14 +62,14 @@ impl Judge {
     pub fn new(requirements: &[&Requirement], signals: &Signals, rig: &Rig) -> Self {
         let (shape, timeline) = (rig.shape, &rig.timeline);
         let mut metrics = Metrics::new(shape, &rig.signals, timeline);
-        let standard = standard_gauges(&mut metrics, |name| signals.find(name), timeline);
+        let standard = standard_gauges(&mut metrics, |name| signals.resolve(name).ok().map(|id| id.0), timeline);
         let formulas = || requirements.iter().flat_map(|requirement| requirement.formulas());
         let time = formulas().any(|formula| formula.expr.reads("t")).then(|| Column::tiled(shape));
         let mut compiler = Compiler::new(shape, timeline.dt());
         time.iter().for_each(|time| _ = compiler.define_column("t", time));
         for (name, _) in formulas().flat_map(|formula| &formula.expr.names) {
             if compiler.find(name).is_none() {
-                compiler.define_column(name, &rig.signals[signals.place(name)]);
+                compiler.define_column(name, &rig.signals[signals.resolve(name).ok().unwrap().0]);
             }
         }
         let scratch = std::cell::LazyCell::new(|| [(); 3].map(|()| Column::tiled(shape)));
@@ -83,8 +78,8 @@ impl Judge {
             match &requirement.form {
                 Form::Metric(measure, _) if measure.metric.is_margin() => Fold::None,
                 Form::Metric(measure, bounds) => {
-                    let signal = signals.place(&measure.signal.text);
-                    let reference = signals.find(&measure.reference.text).unwrap_or(signal);
+                    let signal = signals.resolve(&measure.signal.text).ok().unwrap().0;
+                    let reference = signals.resolve(&measure.reference.text).map_or(signal, |id| id.0);
                     Fold::Metric(metrics.gauge(Request {
                         metric: measure.metric,
                         signal,

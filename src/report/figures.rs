@@ -8,7 +8,8 @@ use super::svg::{self, Panel, Plot};
 use super::{Guide, Row, count, figure, guides, map, thin};
 use crate::Result;
 use crate::evidence::{Evidence, Limit, Manifest, Outline, RequirementOutline, StoredRun, StoredRuns};
-use crate::judge::{FrequencyResponse, Verdict};
+use crate::judge::Verdict;
+use crate::margins::FrequencyResponse;
 use crate::plan::{Bounds, Metric};
 use crate::sim::Trace;
 

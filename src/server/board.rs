@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::State;
 use super::guard::{Body, Failure, Reply};
-use crate::device::VirtualBoard;
+use crate::components::link::VirtualBoard;
 use crate::lock;
 
 /// The virtual board.

@@ -9,9 +9,10 @@ use utoipa::ToSchema;
 
 use super::State;
 use super::guard::Reply;
-use crate::device::{self, Port};
+use crate::components::link::{self, Port};
+use crate::components::{Role, Traits, registry};
 use crate::examples::{self, Example};
-use crate::plan::{self, LinearModel, Metric, Quantity, Source};
+use crate::plan::{self, Metric, Source};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -44,10 +45,18 @@ pub struct Catalog {
     devices: Value,
     #[schema(value_type = BTreeMap<String, String>)]
     metrics: Value,
+    traits: TypeTraits,
     ports: Vec<Port>,
     /// Whether `module:Class` can be used.
     python: bool,
     classes: ClassEntries,
+}
+
+/// The traits of each type. Those of classes are under `module:Class`.
+#[derive(Serialize, ToSchema)]
+pub struct TypeTraits {
+    plants: BTreeMap<&'static str, Traits>,
+    devices: BTreeMap<&'static str, Traits>,
 }
 
 /// The Python classes in the project.
@@ -75,42 +84,21 @@ pub async fn catalog(app: State) -> Reply {
                     })
                     .collect()
             };
-            let default = |(name, quantity): (String, Quantity)| match quantity {
-                Quantity::Number(number) => (name, json!(number.value)),
-                Quantity::List(terms) => {
-                    (name, terms.iter().map(|term| term.value.to_string()).collect::<Vec<_>>().join(" ").into())
-                }
-                Quantity::Matrix(_) => (name, Value::Null),
-            };
-            let linear = LinearModel::ALL.map(|model| {
-                (
-                    model.name(),
-                    json!(PlantEntry {
-                        params: model.defaults().0.into_iter().map(default).collect(),
-                        doc: model.doc().into()
-                    }),
-                )
-            });
-            let others = [("equations", "Any dynamics, written in the plan."), ("fmu", "An FMI 2 or 3 co-simulation.")]
-                .map(|(name, doc)| (name, json!({"params": {}, "doc": doc})));
-            let devices = json!({
-                "pid": plan::PID_PARAMS.iter().take(4).map(|param| (param.0, param.1)).collect::<Value>(),
-                "equations": {},
-                "fmu": {},
-            "c": {},
-                "process": {},
-                "socket": {"host": "127.0.0.1", "port": 5555},
-                "serial": {"port": "", "baud": 115_200},
-            });
+            let offered = |role| registry::all(role).iter().filter_map(|each| Some((*each, each.offer?())));
+            let plants = offered(Role::Plant)
+                .map(|(each, params)| (each.name, json!(PlantEntry { params, doc: each.doc.into() })));
+            let devices = offered(Role::Device).map(|(each, defaults)| (each.name, defaults)).collect();
+            let traits = |role| registry::all(role).iter().map(|each| (each.name, each.traits)).collect();
             let metrics = Metric::ALL.iter().map(|metric| (metric.name(), metric.meaning())).collect();
             Ok(Catalog {
                 version: VERSION,
-                plants: linear.into_iter().chain(others).collect(),
+                plants: plants.collect(),
+                traits: TypeTraits { plants: traits(Role::Plant), devices: traits(Role::Device) },
                 devices,
                 metrics,
-                ports: device::ports(),
+                ports: link::ports(),
                 python: settings.classes.is_some(),
-                classes: ClassEntries { plants: listed(plan::Role::Plant), devices: listed(plan::Role::Device) },
+                classes: ClassEntries { plants: listed(Role::Plant), devices: listed(Role::Device) },
             })
         })
         .await
@@ -118,7 +106,7 @@ pub async fn catalog(app: State) -> Reply {
 
 #[utoipa::path(get, path = "/api/ports", responses((status = 200, body = Vec<Port>)))]
 pub async fn ports(app: State) -> Reply {
-    app.0.answer(|_, _| Ok(device::ports())).await
+    app.0.answer(|_, _| Ok(link::ports())).await
 }
 
 #[derive(Serialize, ToSchema)]

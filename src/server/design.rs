@@ -40,7 +40,7 @@ pub async fn bode(app: State, Body(request): Body<PlanRequest>) -> Reply {
             plan::Form::Metric(measure, _) if measure.metric.is_margin() => Some(measure),
             _ => None,
         });
-        let has_command = as_written.scenarios[scenario].signals().find("command").is_some();
+        let has_command = as_written.scenarios[scenario].signals().command.is_some();
         let open_at = own.map(|own| &own.signal).or(as_written.devices.first().filter(|_| !has_command).map(|device| &device.writes[0]));
         let requirement = |metric: &Metric| {
             let (open_at, amplitude, covered) = (open_at.map(|name| &name.text), own.and_then(|own| own.amplitude), &as_written.scenarios[scenario].name.text);
@@ -79,8 +79,13 @@ pub struct TuneReply {
 }
 
 pub fn tune(app: &App, source: &Source, options: &plan::Options, settings: &Settings) -> Reply<TuneReply> {
-    let tuned =
-        campaign::tune(source, options, None, &Settings { live: false, ..settings.clone() }, &app.destination())?;
+    let tuned = crate::optimise::tune(
+        source,
+        options,
+        None,
+        &Settings { live: false, ..settings.clone() },
+        &app.destination(),
+    )?;
     let verdict = tuned.evidence.sealed()?.summary.verdict;
     Ok(TuneReply {
         passed: verdict == Verdict::Pass,

@@ -1,8 +1,5 @@
 //! The evidence under the project's `artifacts`.
 
-use std::collections::HashMap;
-use std::time::SystemTime;
-
 use axum::extract::{Path, Query};
 use axum::http::header;
 use axum::response::IntoResponse;
@@ -12,13 +9,14 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::guard::{Body, Failure, Reply};
+use super::listing::{EvidenceEntry, Listed};
 use super::simulate::{POINTS, id_of};
-use super::{App, State, lock};
+use super::{App, State};
 use crate::campaign::{self, Settings};
 use crate::evidence::{
     self, CAMPAIGN, CampaignFile, Diff, Evidence, MANIFEST, Manifest, StoredRun, StoredRuns, Verification,
 };
-use crate::judge::Verdict;
+use crate::lock;
 use crate::report::{self, PassMap, Report, RunView, Template};
 use crate::{Error, plan, table};
 
@@ -37,19 +35,6 @@ impl App {
 /// A manifest that has not been edited. Hashing the other files is left to `verify`.
 fn trusted(evidence: &Evidence) -> Option<&Manifest> {
     evidence.require_intact(|name| name == CAMPAIGN).ok()
-}
-
-/// The last listing, by each folder's name and by when and how large its two JSON files were. Some take long to read.
-pub type Listed = HashMap<(String, [Option<(SystemTime, u64)>; 2]), EvidenceEntry>;
-
-#[derive(Clone, Serialize, ToSchema)]
-pub struct EvidenceEntry {
-    id: String,
-    name: String,
-    /// Null if it is not sealed, or its manifest has changed.
-    verdict: Option<Verdict>,
-    started: String,
-    runs: u64,
 }
 
 #[utoipa::path(get, path = "/api/evidence", responses((status = 200, body = Vec<EvidenceEntry>)))]

@@ -1,19 +1,24 @@
 //! The REST API and the studio's files, for this computer alone. The only user of tokio.
 
+mod app;
 mod assets;
 mod board;
 mod catalog;
+mod curves;
 mod design;
 mod evidence;
 mod guard;
+mod job_list;
 mod jobs;
+mod listing;
 mod plans;
 mod project;
 mod simulate;
+mod wiring;
 
 use std::net::TcpListener;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -26,60 +31,11 @@ use utoipa::OpenApi;
 pub use assets::has_studio;
 
 use crate::campaign::Settings;
-use crate::device::VirtualBoard;
-use crate::lock;
-use guard::Reply;
+use app::{App, State};
 
 /// How many requests may compute at once, of the quick kinds and of campaigns. The others wait their turn.
 const QUICK_AT_ONCE: usize = 8;
 const CAMPAIGNS_AT_ONCE: usize = 4;
-
-struct App {
-    project: project::Project,
-    settings: Settings,
-    jobs: jobs::Jobs,
-    board: Mutex<Option<VirtualBoard>>,
-    listed: Mutex<evidence::Listed>,
-    quick: Arc<Semaphore>,
-    campaigns: Arc<Semaphore>,
-}
-
-type State = axum::extract::State<Arc<App>>;
-
-/// Stops the work of a request whose client has gone.
-struct StopOnDrop(Arc<AtomicBool>);
-
-impl Drop for StopOnDrop {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
-
-impl App {
-    /// Does work off the async runtime, once `turns` has room for it.
-    async fn work_in<T: Send + 'static>(
-        self: Arc<Self>,
-        turns: Arc<Semaphore>,
-        work: impl FnOnce(&Self, Settings) -> Reply<T> + Send + 'static,
-    ) -> Reply<T> {
-        let (turn, stop) = (turns.acquire_owned().await, StopOnDrop(Arc::default()));
-        let settings = Settings { stop: stop.0.clone(), ..self.settings.clone() };
-        let task = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            work(&self, settings)
-        });
-        task.await.unwrap_or_else(|_| Err(guard::Failure::bug()))
-    }
-
-    /// Does quick work, and writes its JSON, off the async runtime.
-    async fn answer<T: serde::Serialize>(
-        self: Arc<Self>,
-        work: impl FnOnce(&Self, Settings) -> Reply<T> + Send + 'static,
-    ) -> Reply {
-        let turns = self.quick.clone();
-        self.work_in(turns, |app, settings| work(app, settings).map(|reply| guard::json(&reply))).await
-    }
-}
 
 #[derive(OpenApi)]
 #[openapi(
@@ -166,7 +122,7 @@ pub fn serve(listener: TcpListener, folder: &Path, settings: &Settings) -> std::
     let app = Arc::new(App {
         project: project::Project::new(folder, &settings.reading())?,
         settings: settings.clone(),
-        jobs: jobs::Jobs::default(),
+        jobs: job_list::Jobs::default(),
         board: Mutex::default(),
         listed: Mutex::default(),
         quick: Arc::new(Semaphore::new(QUICK_AT_ONCE)),

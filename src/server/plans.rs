@@ -8,6 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::State;
 use super::guard::{Body, Failure, Reply};
 use super::project::PlanRequest;
+use super::wiring::CircuitView;
 use crate::evidence::{Inputs, Outline};
 use crate::examples::{self, Example};
 use crate::plan::{self, Diagnostic, Source};
@@ -147,6 +148,8 @@ pub struct Checked {
     outline: Option<Outline>,
     /// The plan with its defaults filled in.
     resolved: Option<Value>,
+    /// The wiring of each scenario.
+    circuits: Vec<CircuitView>,
     /// Rows in all runs together.
     rows: u64,
     /// The hash that a campaign of this plan and its files would have now.
@@ -166,6 +169,7 @@ pub async fn check(app: State, Body(request): Body<PlanRequest>) -> Reply {
                         diagnostics: Vec::new(),
                         outline: Some(Outline::of(&plan)),
                         resolved,
+                        circuits: plan.scenarios.iter().map(CircuitView::of).collect(),
                         rows: plan.rows(),
                         hash: Inputs::of(&plan).ok().map(|inputs| inputs.hash()),
                     }

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::curves::Curves;
 use super::guard::{self, Body, Failure, Reply};
 use super::project::PlanRequest;
 use super::{App, State};
@@ -17,29 +18,6 @@ use crate::report::{Report, RunView, Template};
 /// The most points in one trace, and in all the traces of a campaign's reply.
 pub const POINTS: usize = 4000;
 const ALL_POINTS: usize = 200_000;
-
-/// A single loop's trace.
-#[derive(Default, Serialize, ToSchema)]
-pub struct Curves {
-    pub t: Vec<f64>,
-    /// The measurement.
-    pub y: Vec<f64>,
-    /// The command.
-    pub u: Vec<f64>,
-    /// The setpoint's latest value.
-    pub setpoint: Option<f64>,
-}
-
-impl Curves {
-    fn take(view: &mut RunView) -> Self {
-        Self {
-            t: std::mem::take(&mut view.t),
-            y: view.take("measurement"),
-            u: view.take("command"),
-            setpoint: view.take("setpoint").pop(),
-        }
-    }
-}
 
 #[derive(Serialize, ToSchema)]
 pub struct Simulation {

@@ -17,6 +17,6 @@ pub use column::{Column, Extremes, Shape};
 pub use delay::DelayLine;
 pub(crate) use lanes::vectorized;
 pub use lanes::{LANES, Mask, Pack, Vector, clamp, lanes_of, level, packs, vector_width};
-pub use rig::Rig;
+pub use rig::{Host, Rig};
 pub use timeline::{Timeline, split_ticks, ticks_up};
 pub use trace::{Playback, Recorder, Trace, TraceSource};

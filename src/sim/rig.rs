@@ -10,7 +10,7 @@ use super::{Batch, Column, LANES, Shape, Status, Stepper, Tile, Timeline, Vector
 const CACHED_ROWS: u64 = 1 << 20;
 
 /// Calls what it is given, once.
-type Host = Box<dyn Fn(&mut dyn FnMut())>;
+pub type Host = Box<dyn Fn(&mut dyn FnMut())>;
 
 /// A loop, wired and ready to run batch after batch.
 pub struct Rig<'a> {

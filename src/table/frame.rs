@@ -3,13 +3,39 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use polars::prelude::{Column, DataFrame, DataType};
+use polars::prelude::{Column, DataFrame, DataType, TimeUnit};
 
 use super::Texts;
 
 pub struct Frame(pub(super) DataFrame);
 
+/// What a column holds.
+pub enum Holds {
+    /// Numbers or Booleans.
+    Numbers,
+    /// Dates or durations, as whole ticks.
+    Times { per_second: f64, are_dates: bool },
+    /// Values of the type with this name.
+    Other(String),
+}
+
 impl Frame {
+    pub fn holds(&self) -> Vec<Holds> {
+        let holds = |column: &Column| match column.dtype() {
+            kind @ (DataType::Datetime(unit, _) | DataType::Duration(unit)) => {
+                let per_second = match unit {
+                    TimeUnit::Milliseconds => 1e3,
+                    TimeUnit::Microseconds => 1e6,
+                    TimeUnit::Nanoseconds => 1e9,
+                };
+                Holds::Times { per_second, are_dates: kind.is_datetime() }
+            }
+            kind if kind.is_primitive_numeric() || kind.is_bool() => Holds::Numbers,
+            kind => Holds::Other(kind.to_string()),
+        };
+        self.0.columns().iter().map(holds).collect()
+    }
+
     pub fn rows(&self) -> usize {
         self.0.height()
     }

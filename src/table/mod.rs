@@ -2,16 +2,13 @@
 
 mod dialect;
 mod frame;
-mod log;
-mod log_csv;
 mod pieces;
 mod reduce;
 mod sql;
 mod text;
 mod write;
 
-pub use frame::Frame;
-pub use log::{Log, fold_name};
+pub use frame::{Frame, Holds};
 pub use pieces::{RowGroup, RowGroups, labelled};
 pub use reduce::{Groups, group, quantiles};
 pub use sql::{Aggregate, Filter, query, reads_files, scan};

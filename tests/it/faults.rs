@@ -11,7 +11,7 @@ use xiloop::expr::Expr;
 use xiloop::fmi::Description;
 use xiloop::plan::{Options, Plan, Source};
 use xiloop::sim::random::Stream;
-use xiloop::table::Log;
+use xiloop::logs::Log;
 
 use crate::support::{Background, DEMO, Desk, Outcome, wait_until};
 

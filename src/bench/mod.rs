@@ -1,0 +1,16 @@
+//! One scenario's runs: its circuits assembled, simulated a batch at a time, and judged.
+
+mod assembly;
+mod context;
+mod margin_checks;
+mod pacer;
+mod reference;
+mod runs;
+mod settings;
+mod stored;
+mod trace_checks;
+
+pub(crate) use assembly::Job;
+pub(crate) use context::{Context, Preparations};
+pub(crate) use runs::{Bench, NOT_PHYSICAL, Sink};
+pub use settings::{Event, Rows, Settings};

@@ -1,0 +1,38 @@
+//! Traces that were kept in evidence, to be judged again.
+
+use crate::circuit::Signals;
+use crate::evidence::{Evidence, StoredRuns};
+use crate::sim::{Batch, Status, Trace, TraceSource};
+use crate::{Error, Result};
+
+/// Stored traces, in the order of a scenario's signals.
+pub(super) struct Stored<'a> {
+    runs: StoredRuns<'a>,
+    columns: Vec<usize>,
+}
+
+impl<'a> Stored<'a> {
+    pub fn new(evidence: &'a Evidence, signals: &Signals) -> Result<Self> {
+        let column = |name: &String| {
+            let found = evidence.outline().signals.iter().position(|stored| stored == name);
+            found.ok_or_else(|| Error::damaged(&evidence.path)(format!("its telemetry has no signal `{name}`")))
+        };
+        Ok(Self {
+            runs: StoredRuns::new(evidence)?,
+            columns: signals.names().iter().map(column).collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl TraceSource for Stored<'_> {
+    fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Status {
+        let mut read = |run| {
+            if let Some(mut stored) = self.runs.get(run)? {
+                trace.signals =
+                    self.columns.iter().map(|&column| std::mem::take(&mut stored.trace.signals[column])).collect();
+            }
+            self.runs.status(run, trace.rows() as u64)
+        };
+        read(batch.runs[lane]).unwrap_or_else(|error| Status::Error { row: 0, message: error.to_string() })
+    }
+}

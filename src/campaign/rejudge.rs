@@ -1,0 +1,71 @@
+//! Stored campaigns, judged by other requirements.
+
+use super::run::{AUTO_ROWS, Destination, conduct};
+use crate::bench::Context;
+use crate::bench::Settings;
+use crate::components::Component;
+use crate::evidence::{Change, Evidence, differing_conditions};
+use crate::plan::{self, Plan, Purpose, Source};
+use crate::{Error, Result};
+
+/// The stored plan with another's requirements. That one must not ask for other conditions than the runs had.
+pub fn plan_to_judge(evidence: &Evidence, requirements: Source, settings: &Settings, allow_code: bool) -> Result<Plan> {
+    evidence.require_intact(|_| true)?;
+    if evidence.campaign.shard.is_some() {
+        return Err(Error::Usage(format!(
+            "{} is one shard; `xiloop merge` the shards, and judge that",
+            evidence.path.display()
+        )));
+    }
+    let options = plan::Options { requirements: Some(requirements), inert: !allow_code, ..settings.reading() };
+    let (plan, typed) = (evidence.plan(&options)?, evidence.plan(&plan::Options { conditions: true, ..options })?);
+    match differing_conditions(&plan, &typed).first() {
+        None => Ok(plan),
+        Some(Change { what, before, after }) => {
+            let [before, after] = [before, after].map(|value| value.as_deref().unwrap_or("none"));
+            Err(Error::Usage(format!(
+                "the plan's `{what}` is {after}, but these runs had {before}; run the plan, or leave its `{}` out",
+                if what.starts_with("sweep") { "sweep" } else { "scenarios" }
+            )))
+        }
+    }
+}
+
+/// Judges the runs of stored evidence by a plan from [`plan_to_judge`], into new evidence.
+///
+/// Runs whose traces were not kept are replayed if that is sure to give the same bits.
+pub fn judge_again(
+    evidence: &Evidence,
+    plan: &Plan,
+    settings: &Settings,
+    allow_code: bool,
+    destination: &Destination,
+) -> Result<Evidence> {
+    let own = plan.kinds(|each| each.purpose == Purpose::Own);
+    let runs_code = own.iter().any(|kind| kind.traits().runs_code);
+    // A reference runs with the stored plant, and takes the files of a stored device of its own type.
+    let takes_stored_code = |other: &Component| {
+        plan.plant.kind.traits().runs_code
+            || plan.devices.iter().any(|own| own.kind.type_name() == other.kind.type_name())
+    };
+    if !allow_code && runs_code && plan.other_devices().any(takes_stored_code) {
+        return Err(Error::CodeNotAllowed(evidence.path.clone()));
+    }
+    let all_kept = evidence.parts()?.iter().all(|part| evidence.path.join(part.file("telemetry")).exists());
+    let repeats =
+        own.iter().all(|kind| kind.traits().repeatable) && evidence.campaign.tool_version == env!("CARGO_PKG_VERSION");
+    // New requirements have searches and injections of their own, which no stored trace can stand in for.
+    let must_run = plan.sweep.search || plan.loops().any(|each| matches!(each.purpose, Purpose::Probe(_)));
+    // A stored run is judged whole, in memory.
+    let is_long = plan.scenarios.iter().any(|scenario| scenario.timeline.rows() > AUTO_ROWS);
+    let replays = (must_run || !all_kept || is_long) && repeats && (allow_code || !runs_code);
+    if must_run && !replays {
+        let why = "a search or a measured margin has to run the loop again, which this evidence cannot; run the new plan instead";
+        return Err(if repeats { Error::CodeNotAllowed(evidence.path.clone()) } else { Error::Usage(why.into()) });
+    }
+    conduct(
+        &Context::new(plan, settings, (!replays).then_some(evidence))?,
+        destination,
+        Some(evidence.campaign.hash.clone()),
+    )
+}

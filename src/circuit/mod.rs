@@ -1,0 +1,11 @@
+//! A loop as nodes and signal ids. Names are resolved here, and nothing later looks a signal up by its text.
+
+mod nodes;
+mod signals;
+mod taps;
+mod wiring;
+
+pub use nodes::{Circuit, Linearised, Node, Stage};
+pub use signals::{Missing, Read, SignalId, Signals};
+pub use taps::{Operand, Taps};
+pub use wiring::wire;

@@ -1,0 +1,207 @@
+//! What a sensor or an actuator does to a signal.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Kind, Pace, Pins, Sampling, Site, SmallSignal, Traits};
+use crate::blocks::{ChannelBlock, Wires};
+use crate::margins::{Network, Term};
+use crate::plan::keys::{Key, Place, Shape, key};
+use crate::plan::read::{Node, Reader};
+use crate::plan::{Domain, Name, Params, Profile, Rule};
+use crate::sim::{Batch, Block, Param, split_ticks};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    /// On an output of the plant. Its memory starts from its first value.
+    Sensor,
+    /// On an output of a device. Its memory starts from 0.
+    Actuator,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Sensor, Self::Actuator];
+
+    /// The key that its channels stand under.
+    pub fn group(self) -> &'static str {
+        match self {
+            Self::Sensor => "sensors",
+            Self::Actuator => "actuators",
+        }
+    }
+
+    pub fn of_group(group: &str) -> Option<Self> {
+        Self::BOTH.into_iter().find(|side| side.group() == group)
+    }
+
+    /// What a channel adds to its signal's name.
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Self::Sensor => "_sensed",
+            Self::Actuator => "_applied",
+        }
+    }
+}
+
+/// A channel's keys, in the order in which they act.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Setting {
+    Delay,
+    Lag,
+    Gain,
+    Offset,
+    Noise,
+    Deadband,
+    Resolution,
+    RateLimit,
+    Min,
+    Max,
+    Stuck,
+}
+
+use Setting::{Deadband, Delay, Gain, Lag, Max, Min, Noise, Offset, RateLimit, Resolution, Stuck};
+
+impl Setting {
+    pub const ALL: [Self; 11] = [Delay, Lag, Gain, Offset, Noise, Deadband, Resolution, RateLimit, Min, Max, Stuck];
+
+    pub fn key(self) -> Key {
+        match self {
+            Delay => key("delay", Shape::Time),
+            Lag => key("lag", Shape::Time),
+            Gain => key("gain", Shape::Profile),
+            Offset => key("offset", Shape::Profile),
+            Noise => key("noise", Shape::Profile),
+            Deadband => key("deadband", Shape::Number),
+            Resolution => key("resolution", Shape::Number),
+            RateLimit => key("rate_limit", Shape::Number),
+            Min => key("min", Shape::Number),
+            Max => key("max", Shape::Number),
+            Stuck => key("stuck", Shape::Profile),
+        }
+    }
+
+    pub fn domain(self) -> Domain {
+        match self {
+            Delay | Lag => Domain::Time,
+            Noise | Deadband | Resolution => Domain::NonNegative,
+            RateLimit => Domain::Positive,
+            Gain | Offset | Min | Max | Stuck => Domain::Any,
+        }
+    }
+
+    /// Whether it may vary with time.
+    pub fn varies(self) -> bool {
+        matches!(self.key().shape, Shape::Profile)
+    }
+}
+
+/// A signal, and the settings that are given for it.
+#[derive(Clone, Debug)]
+pub struct Channel {
+    pub signal: Name,
+    pub settings: BTreeMap<Setting, Profile>,
+}
+
+impl Channel {
+    /// The channels under `sensors` or `actuators`.
+    pub(crate) fn read_all(reader: &Reader, node: &Node, side: Side) -> Vec<Self> {
+        let entries = node.get(side.group()).map(|given| reader.entries(given, &format!("`{}`", side.group())));
+        entries.unwrap_or_default().into_iter().map(|(signal, node)| Self::read(reader, node, signal)).collect()
+    }
+
+    fn read(reader: &Reader, node: &Node, signal: Name) -> Self {
+        reader.keys(node, &format!("the channel of `{signal}`"), &Setting::ALL.map(Setting::key));
+        let mut settings = BTreeMap::new();
+        for setting in Setting::ALL {
+            let name = setting.key().name;
+            let Some(given) = node.get(name) else { continue };
+            let profile = match setting.varies() {
+                true => reader.profile(given, name, setting.domain()),
+                false => Profile::Number(reader.number(given, name, setting.domain())),
+            };
+            settings.insert(setting, profile);
+        }
+        Self { signal, settings }
+    }
+
+    /// Its settings as the sealed plan has them, in the order of their names.
+    pub fn document(&self, place: Place) -> Value {
+        let by_name = self.settings.iter().map(|(setting, profile)| (setting.key().name, profile.document(place)));
+        by_name.collect::<BTreeMap<_, _>>().into_iter().collect()
+    }
+
+    /// A setting that does not vary with time.
+    pub fn param(&self, setting: Setting) -> Option<Param> {
+        if let Profile::Number(number) = self.settings.get(&setting)? { number.given() } else { None }
+    }
+
+    /// Whether a setting is given, and is not zero in every run.
+    fn is_on(&self, setting: Setting) -> bool {
+        self.settings.contains_key(&setting) && !self.param(setting).is_some_and(|param| param.is(0.0))
+    }
+
+    pub fn is_noisy(&self) -> bool {
+        self.is_on(Noise)
+    }
+
+    /// The kind of a node that is this channel.
+    pub fn on(&self, side: Side) -> Arc<dyn Kind> {
+        Arc::new(Placed { channel: self.clone(), side })
+    }
+}
+
+#[derive(Debug)]
+struct Placed {
+    channel: Channel,
+    side: Side,
+}
+
+impl Kind for Placed {
+    fn type_name(&self) -> &str {
+        "channel"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::built_in(Pace::Arithmetic)
+    }
+
+    fn build(&self, _: &Pins, wires: Wires, _: &Site) -> Box<dyn Block> {
+        let noise = wires.noise.named(&format!("{}.{}.noise", self.side.group(), self.channel.signal));
+        let ends = [wires.reads[0].clone(), wires.writes[0].clone()];
+        Box::new(ChannelBlock::new(&self.channel, self.side == Side::Sensor, ends, noise, &wires.timeline))
+    }
+
+    fn rules(&self, _: &Params) -> Vec<Rule> {
+        match (self.channel.param(Min), self.channel.param(Max)) {
+            (low @ Some(_), Some(high)) => vec![Rule::Limits { names: ["min", "max"], low, high }],
+            _ => Vec::new(),
+        }
+    }
+
+    fn dead_time(&self, _: &Params) -> Option<Param> {
+        self.channel.param(Delay).filter(|delay| !delay.is(0.0))
+    }
+
+    fn small_signal(&self, pins: &Pins, Sampling { every, dt, .. }: Sampling) -> Option<Box<dyn SmallSignal>> {
+        let channel = &self.channel;
+        let [delay, lag, gain] = [Delay, Lag, Gain].map(|setting| channel.param(setting));
+        let gain_varies = gain.is_none() && channel.settings.contains_key(&Gain);
+        if every > 1 || gain_varies || channel.is_on(Stuck) || channel.is_on(Deadband) {
+            return None;
+        }
+        let input = pins.reads[0].signal.0;
+        let output = pins.writes[0].0;
+        Some(Box::new(move |network: &mut Network, batch: &Batch, lane: usize| {
+            let value = |param: Option<Param>, default| param.map_or(default, |param| batch.value(param, lane));
+            let (whole, fraction) = split_ticks(value(delay, 0.0), dt);
+            let pull = -libm::expm1(-dt / value(lag, 0.0));
+            let weight = value(gain, 1.0) * pull;
+            network.own(Term::of(output, pull));
+            network.own(Term::of(output, 1.0 - pull).differenced(1));
+            network.reads(output, Term::of(input, weight * (1.0 - fraction)).delayed(whole));
+            network.reads(output, Term::of(input, weight * fraction).delayed(whole + 1));
+        }))
+    }
+}

@@ -1,0 +1,236 @@
+//! The built-in linear plants as components.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{LinearModel, MAX_STATES, Solver};
+use crate::blocks::{Linear, Terminals, Wires};
+use crate::components::{Component, Declaration, Kind, Limit, Pace, Pins, Sampling, Site, SmallSignal, Traits, Type};
+use crate::margins::{Network, Term};
+use crate::plan::Domain::Any;
+use crate::plan::keys::{self, Key, Place, Shape, key, words};
+use crate::plan::read::Reader;
+use crate::plan::{Number, Params, Quantity, Rule};
+use crate::sim::{Batch, Block, Column, Param, Timeline};
+
+/// Only `state_space` has more than the first.
+const KEYS: [Key; 4] = [
+    key("solver", Shape::Choice(|| words(&SOLVERS))),
+    key("inputs", Shape::Names),
+    key("outputs", Shape::Names),
+    key("initial", Shape::Either(&[Shape::Number, Shape::ListOf(&Shape::Number)])),
+];
+
+const SOLVERS: [(&str, Solver); 2] = [("exact", Solver::Exact), ("euler", Solver::Euler)];
+
+const TRAITS: Traits = Traits::built_in(Pace::Arithmetic);
+
+macro_rules! linear_type {
+    ($model:expr, $keys:expr) => {
+        Type {
+            name: $model.name(),
+            doc: $model.doc(),
+            traits: TRAITS,
+            keys: $keys,
+            defaults: || $model.defaults(),
+            offer: Some(|| offer($model)),
+            read: |reader, declaration| read($model, reader, declaration),
+            hand_over: None,
+        }
+    };
+}
+
+pub static ACTUATOR: Type = linear_type!(LinearModel::Actuator, &[KEYS[0]]);
+pub static FIRST_ORDER: Type = linear_type!(LinearModel::FirstOrder, &[KEYS[0]]);
+pub static DC_MOTOR: Type = linear_type!(LinearModel::DcMotor, &[KEYS[0]]);
+pub static TRANSFER_FUNCTION: Type = linear_type!(LinearModel::TransferFunction, &[KEYS[0]]);
+pub static STATE_SPACE: Type = linear_type!(LinearModel::StateSpace, &KEYS);
+
+#[derive(Clone, Copy, Debug)]
+pub struct LinearPlant {
+    pub model: LinearModel,
+    pub solver: Solver,
+}
+
+/// A model's defaults as a form shows them: null where there is none, and a polynomial as text.
+fn offer(model: LinearModel) -> Value {
+    let shown = |quantity| match quantity {
+        Quantity::Number(number) => json!(number.value),
+        Quantity::List(terms) => json!(terms.iter().map(|term| term.value.to_string()).collect::<Vec<_>>().join(" ")),
+        Quantity::Matrix(_) => Value::Null,
+    };
+    model.defaults().0.into_iter().map(|(name, quantity)| (name, shown(quantity))).collect()
+}
+
+fn read(model: LinearModel, reader: &Reader, declaration: &mut Declaration) -> Option<Arc<dyn Kind>> {
+    let node = declaration.node;
+    let mut solver = Solver::Exact;
+    if let Some(given) = node.get("solver") {
+        solver = reader.choice(given, "solver", &SOLVERS).unwrap_or(solver);
+        if solver == Solver::Euler && model == LinearModel::TransferFunction {
+            let why = "`solver: euler` needs states, and a G(s) has none of its own; remove it, or use `state_space`";
+            reader.refuse(given.at, why);
+        }
+    }
+    declaration.read_declared_params(reader);
+    declaration.at = node.get("params").map_or(node.at, |params| params.at);
+    if model == LinearModel::StateSpace {
+        read_state_space(reader, declaration)?;
+    }
+    Some(Arc::new(LinearPlant { model, solver }))
+}
+
+/// Checks that the matrices fit each other, and names their inputs and outputs.
+fn read_state_space(reader: &Reader, plant: &mut Declaration) -> Option<()> {
+    let node = plant.node;
+    let size = |name| match plant.params.find(name) {
+        Some(Quantity::Matrix(rows)) if !rows.is_empty() => Some((rows.len(), rows[0].len())),
+        _ => None,
+    };
+    let place = |name| node.get("params").and_then(|params| params.get(name)).map_or(plant.at, |node| node.at);
+    let (Some((n, _)), Some((_, m)), Some((p, _))) = (size("A"), size("B"), size("C")) else {
+        return reader.fail(plant.at, "a `state_space` plant needs the matrices `A`, `B` and `C` under `params`");
+    };
+    if n.max(m).max(p) > MAX_STATES {
+        return reader
+            .fail(place("A"), format!("the plant is past the limit of {MAX_STATES} states, inputs or outputs"));
+    }
+    let no_d = plant.params.list("D").iter().all(|d| d.is(0.0)) && size("D").is_none_or(|size| size == (1, 1));
+    let mistakes = reader.mistakes();
+    for (name, wanted) in [("A", (n, n)), ("B", (n, m)), ("C", (p, n)), ("D", (p, m))] {
+        if let Some(found) = size(name).filter(|&found| found != wanted && !(name == "D" && no_d)) {
+            let sizes = format!("{} by {}, not {} by {}", wanted.0, wanted.1, found.0, found.1);
+            reader
+                .refuse(place(name), format!("with {n} states, {m} inputs and {p} outputs, `{name}` must be {sizes}"));
+        }
+    }
+    let zeros = |count| vec![Number::new(0.0, Any); count];
+    if no_d {
+        *plant.params.find_mut("D")? = Quantity::Matrix(vec![zeros(m); p]);
+    }
+    let initial = node.get("initial").map_or_else(|| zeros(n), |given| reader.numbers(given, "initial", Any));
+    plant.params.0.push(("initial".into(), Quantity::List(initial)));
+    for (key, names, count) in [("inputs", &mut plant.reads, m), ("outputs", &mut plant.writes, p)] {
+        if let Some(given) = node.get(key) {
+            *names = reader.names(given, key);
+            for name in names.iter() {
+                reader.identifier(name);
+            }
+        }
+        if names.len() != count {
+            reader.refuse(
+                node.get(key).unwrap_or(node).at,
+                format!("the matrices have {count} {key}; name each of them in `{key}`"),
+            );
+        }
+    }
+    (reader.mistakes() == mistakes).then_some(())
+}
+
+/// The parameters that limit the size of a plant's inputs.
+fn input_limits(params: &Params) -> impl Iterator<Item = Param> {
+    ["u_max", "V_max"].into_iter().filter_map(|name| params.optional(name))
+}
+
+impl Kind for LinearPlant {
+    fn type_name(&self) -> &str {
+        self.model.name()
+    }
+
+    fn traits(&self) -> Traits {
+        TRAITS
+    }
+
+    fn build(&self, pins: &Pins, wires: Wires, _: &Site) -> Box<dyn Block> {
+        Box::new(Linear::built_in(self.model, self.solver, &pins.params, wires.terminals(), &wires.timeline))
+    }
+
+    fn document(&self, plant: &Component, _: Place) -> Value {
+        let solver = keys::word(&SOLVERS, self.solver);
+        if self.model != LinearModel::StateSpace {
+            return keys::object(&[KEYS[0]], [solver]);
+        }
+        let initial = plant.params.list("initial").iter().map(|state| state.value).collect();
+        keys::object(&KEYS, [solver, keys::names(&plant.reads), keys::names(&plant.writes), initial])
+    }
+
+    fn rules(&self, params: &Params) -> Vec<Rule> {
+        let mut rules = Vec::new();
+        match self.model {
+            LinearModel::TransferFunction => {
+                let den = params.list("den");
+                let order = den.len().saturating_sub(1);
+                if order > MAX_STATES {
+                    rules.push(Rule::Broken(format!("G(s) has order {order}, past the limit of {MAX_STATES} states")));
+                }
+                rules.push(Rule::Proper { num: params.list("num"), den });
+            }
+            LinearModel::StateSpace => {
+                let states = params.list("A").len().isqrt();
+                if params.list("initial").len() != states {
+                    rules.push(Rule::Broken(format!("`initial` needs a value for each of the {states} states")));
+                }
+            }
+            _ => {}
+        }
+        rules
+    }
+
+    fn dead_time(&self, params: &Params) -> Option<Param> {
+        params.optional("delay").filter(|delay| !delay.is(0.0))
+    }
+
+    fn limits(&self, pins: &Pins) -> Vec<Limit> {
+        let on = |signal| input_limits(&pins.params).map(move |high| Limit { signal, low: None, high });
+        pins.reads.iter().flat_map(|read| on(read.signal)).collect()
+    }
+
+    fn small_signal(&self, pins: &Pins, sampling: Sampling) -> Option<Box<dyn SmallSignal>> {
+        if sampling.every > 1 && self.solver != Solver::Exact {
+            return None;
+        }
+        let columns = |count: usize| vec![Column::held(sampling.width); count];
+        let terminals =
+            Terminals { inputs: columns(pins.reads.len()), disturbance: None, outputs: columns(pins.writes.len()) };
+        let timeline = Timeline::ticks(sampling.dt, sampling.dt).with_last(0);
+        let plant = Linear::built_in(self.model, self.solver, &pins.params, terminals, &timeline);
+        Some(Box::new(SampledPlant { plant, pins: pins.clone() }))
+    }
+}
+
+struct SampledPlant {
+    plant: Linear,
+    pins: Pins,
+}
+
+impl SmallSignal for SampledPlant {
+    fn reset(&mut self, batch: &Batch) {
+        self.plant.reset(batch);
+    }
+
+    fn write(&self, network: &mut Network, batch: &Batch, lane: usize) {
+        let sampled = self.plant.sampled(batch, lane);
+        let (first, states) = (network.add_variables(sampled.states), sampled.states);
+        let inputs: Vec<usize> = self.pins.reads.iter().map(|read| read.signal.0).collect();
+        for (i, weights) in sampled.transition.iter().enumerate() {
+            network.own(Term::of(first + i, 1.0).differenced(1));
+            for (j, weight) in weights[..states].iter().enumerate() {
+                network.reads(first + i, Term::of(first + j, weight - f64::from(i == j)).delayed(1));
+            }
+            for (j, &weight) in weights[states..].iter().enumerate() {
+                let delay = sampled.delay + 1 + (j / inputs.len()) as u64;
+                network.reads(first + i, Term::of(inputs[j % inputs.len()], weight).delayed(delay));
+            }
+        }
+        for (output, weights) in self.pins.writes.iter().zip(&sampled.readout) {
+            network.own(Term::of(output.0, 1.0));
+            for (j, &weight) in weights[..states].iter().enumerate() {
+                network.reads(output.0, Term::of(first + j, weight));
+            }
+            for (&input, &weight) in inputs.iter().zip(&weights[states..]) {
+                network.reads(output.0, Term::of(input, weight).delayed(sampled.delay + 1));
+            }
+        }
+    }
+}

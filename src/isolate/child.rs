@@ -1,0 +1,137 @@
+//! The child process that runs loops with foreign code in them, so that a crash or a hang there costs one run.
+//!
+//! It reads one line of JSON to start, and then one for each run. It writes each row into a file that it shares
+//! with its parent, so the rows outlive it, and answers with a line when the run is over.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::Pulse;
+use super::messages::{PULSE, Reply, Request, SLOT, Start};
+use crate::bench::{Context, Job, Preparations, Settings};
+use crate::plan::{self, Plan, Source};
+use crate::sim::{Batch, Block, Column, Rig, Row, Shape};
+
+#[derive(Clone, Copy)]
+pub(super) struct Shared(&'static [AtomicU64]);
+
+impl Shared {
+    pub fn pulse(self) -> Pulse {
+        Pulse(&self.0[PULSE])
+    }
+
+    pub fn witness(self, signals: &[Column]) -> Witness {
+        Witness { shared: self, signals: signals.to_vec(), run: &[] }
+    }
+}
+
+/// The last block of a loop, which copies each row into the shared file.
+pub(super) struct Witness {
+    shared: Shared,
+    signals: Vec<Column>,
+    run: &'static [AtomicU64],
+}
+
+impl Block for Witness {
+    fn reset(&mut self, _: &Batch) {
+        self.run = &self.shared.0[self.shared.0[SLOT].load(Ordering::Relaxed) as usize..];
+    }
+
+    fn step(&mut self, row: Row, _: &Batch) {
+        for (signal, word) in self.signals.iter().zip(&self.run[1 + row.k as usize * self.signals.len()..]) {
+            word.store(signal.get(row.slot, 0).to_bits(), Ordering::Relaxed);
+        }
+        self.run[0].store(row.k + 1, Ordering::Release);
+    }
+}
+
+/// The real standard output, while whatever the foreign code prints goes to standard error.
+struct Replies(libc::c_int);
+
+impl Replies {
+    fn divert() -> io::Result<Self> {
+        // SAFETY: these calls take no pointers, and nothing in this process holds the descriptors.
+        let (kept, diverted) = unsafe { (libc::dup(1), libc::dup2(2, 1)) };
+        // SAFETY: likewise. A program that the code starts must not hold the pipe open once we have died.
+        #[cfg(unix)]
+        unsafe {
+            libc::fcntl(kept, libc::F_SETFD, libc::FD_CLOEXEC)
+        };
+        if kept < 0 || diverted < 0 { Err(io::Error::last_os_error()) } else { Ok(Self(kept)) }
+    }
+}
+
+impl Write for Replies {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // SAFETY: the pointer and the length are those of a slice.
+        usize::try_from(unsafe { libc::write(self.0, bytes.as_ptr().cast(), bytes.len() as _) })
+            .map_err(|_| io::Error::last_os_error())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn map(path: &PathBuf) -> io::Result<&'static [AtomicU64]> {
+    let map = Box::leak(Box::new(memmap2::MmapRaw::map_raw(&File::options().read(true).write(true).open(path)?)?));
+    // SAFETY: a mapping is aligned to a page, this one is never unmapped, and the parent writes only where no run is.
+    Ok(unsafe { std::slice::from_raw_parts(map.as_mut_ptr().cast(), map.len() / 8) })
+}
+
+/// The lines of standard input. A thread reads them, so that even code that hangs ends when its parent does.
+fn requests() -> impl Iterator<Item = io::Result<String>> {
+    let (sender, lines) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        io::stdin().lines().for_each(|line| _ = sender.send(line));
+        #[cfg(unix)]
+        if rustix::process::getpgrp() == rustix::process::getpid() {
+            let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
+        }
+        std::process::exit(0);
+    });
+    lines.into_iter()
+}
+
+/// Serves runs until standard input closes.
+pub fn serve_runs(host: &Settings) -> io::Result<()> {
+    let (mut replies, mut lines) = (Replies::divert()?, requests());
+    let (shared, start): (PathBuf, Start) = serde_json::from_str(&lines.next().unwrap_or(Ok(String::new()))?)?;
+    let shared = Shared(map(&shared)?);
+    let plan = Plan::read(
+        Source::new("plan", &start.plan, &start.folder),
+        &plan::Options { glance: Some(plan::Glance::All), ..host.reading() },
+    )
+    .map_err(io::Error::other)?;
+    let settings = Settings { realtime: start.realtime, ..host.clone() };
+    let context = Context::new(&plan, &settings, None).map_err(io::Error::other)?;
+    context.adopt(Preparations { paths: start.prepared, ..Preparations::default() });
+    let boards: Vec<_> =
+        context.pools().concat().into_iter().filter(|board| start.boards.contains(&board.to_string())).collect();
+    let (seen, mut batch) = (std::rc::Rc::default(), Batch::new(1, plan.sweep.paths.len(), settings.stop.clone()));
+    let mut rigs: Vec<((usize, usize), Rig)> = Vec::new();
+    for line in lines {
+        let request: Request = serde_json::from_str(&line?)?;
+        let key = (request.scenario, request.place);
+        rigs.retain(|known| known.0.0 == request.scenario);
+        let place = rigs.iter().position(|known| known.0 == key).unwrap_or_else(|| {
+            let job = Job { seen: std::rc::Rc::clone(&seen), ..Job::new(&context, request.scenario, &boards) };
+            let wired = &job.scenario.loops[request.place];
+            let copier = |signals: &[Column]| Some(Box::new(shared.witness(signals)) as Box<dyn Block>);
+            rigs.push((key, job.assemble(wired, Shape { width: 1, rows: 64 }, Some(shared.pulse()), copier)));
+            rigs.len() - 1
+        });
+        let rig = &mut rigs[place].1;
+        batch.begin([0].into_iter());
+        batch.samples.fill(request.sample);
+        batch.swept.iter().zip(&request.values).for_each(|(column, &value)| column.fill(0, value));
+        shared.0[SLOT].store(request.slot as u64, Ordering::Relaxed);
+        let _ended = rig.run(&batch, |_| ControlFlow::Continue(()));
+        let reply = serde_json::to_string(&Reply { status: batch.statuses()[0].clone(), seen: seen.take() })?;
+        replies.write_all((reply + "\n").as_bytes())?;
+    }
+    Ok(())
+}

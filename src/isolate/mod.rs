@@ -1,0 +1,14 @@
+//! Child processes, in which a crash or a hang of foreign code costs one run.
+
+mod child;
+mod messages;
+mod parent;
+pub mod process;
+mod pulse;
+mod worker;
+
+pub use child::serve_runs;
+pub(crate) use messages::Start;
+pub(crate) use parent::Isolated;
+pub use pulse::Pulse;
+pub(crate) use worker::{Launch, Workers};

@@ -1,0 +1,213 @@
+//! A child process as its parent sees it: started, watched, asked, and examined if it dies.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use tempfile::NamedTempFile;
+
+use super::messages::{HEADER, PULSE, Reply, Request, Start};
+use super::process::{self, detached};
+use crate::components::link::Address;
+use crate::lock;
+
+/// Words of runs that a child may be asked for together, so that it need not wait for its parent between them.
+pub const AHEAD_WORDS: usize = 1 << 19;
+
+/// How a child is started.
+pub struct Launch {
+    /// The program, and its arguments.
+    pub command: Vec<OsString>,
+    /// How long one call into foreign code may take.
+    pub timeout: Duration,
+    pub stop: Arc<AtomicBool>,
+    /// The words that the plan's longest run takes in the shared file.
+    pub longest_run: usize,
+    pub start: Start,
+}
+
+/// How much of what a child printed last is quoted when it dies.
+const LAST_WORDS: usize = 400;
+
+fn read_words(mut file: &File, first: usize, words: &mut [u64]) -> io::Result<()> {
+    file.seek(SeekFrom::Start(8 * first as u64))?;
+    file.read_exact(bytemuck::cast_slice_mut(words))
+}
+
+struct Watched {
+    child: Mutex<(Child, Option<ExitStatus>)>,
+    hung: AtomicBool,
+}
+
+impl Watched {
+    fn end(&self) -> io::Result<ExitStatus> {
+        let (child, status) = &mut *lock(&self.child);
+        status.map_or_else(|| process::end(child), Ok).inspect(|ended| *status = Some(*ended))
+    }
+}
+
+/// Ends a child that stays in one call for longer than `timeout`, or whose campaign is stopped.
+fn watch(watched: &Weak<Watched>, shared: &File, timeout: Duration, stop: &AtomicBool) {
+    let (mut seen, mut since, mut pulse) = (0, Instant::now(), [0]);
+    while let Some(watched) = watched.upgrade() {
+        if read_words(shared, PULSE, &mut pulse).is_err() || pulse[0] != seen || pulse[0] % 2 == 0 {
+            (seen, since) = (pulse[0], Instant::now());
+        }
+        if since.elapsed() > timeout || stop.load(Ordering::Relaxed) {
+            watched.hung.store(since.elapsed() > timeout, Ordering::Relaxed);
+            let _ = watched.end();
+            return;
+        }
+        drop(watched);
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Reads all that a child prints, and returns the end of it.
+fn last_words(mut output: impl Read) -> String {
+    let (mut kept, mut buffer) = (Vec::new(), [0; 1 << 14]);
+    while let Ok(count @ 1..) = output.read(&mut buffer) {
+        kept.extend(&buffer[..count]);
+        kept.drain(..kept.len().saturating_sub(LAST_WORDS));
+    }
+    String::from_utf8_lossy(&kept).trim().into()
+}
+
+fn cause(status: ExitStatus) -> String {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        let meanings = [
+            (libc::SIGSEGV, "SIGSEGV, a bad pointer or a stack overflow"),
+            (libc::SIGFPE, "SIGFPE, an integer division by zero"),
+            (libc::SIGABRT, "SIGABRT, an abort or a failed assert"),
+            (libc::SIGILL, "SIGILL, undefined behaviour or a trap"),
+            (libc::SIGTRAP, "SIGTRAP, undefined behaviour or a trap"),
+            (libc::SIGBUS, "SIGBUS, a bad address or a full disk"),
+        ];
+        return format!(
+            "crashed with signal {signal}{}",
+            meanings.iter().find(|known| known.0 == signal).map_or(String::new(), |known| format!(" ({})", known.1))
+        );
+    }
+    format!("ended its process ({status})")
+}
+
+pub struct Worker {
+    watched: Arc<Watched>,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+    printed: Option<JoinHandle<String>>,
+    shared: NamedTempFile,
+    boards: Vec<Address>,
+    timeout: Duration,
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.watched.end();
+    }
+}
+
+impl Worker {
+    pub fn start(launch: Launch, boards: &[Address]) -> io::Result<Self> {
+        let Launch { command: words, timeout, stop, longest_run, start } = launch;
+        let shared = tempfile::Builder::new().prefix("xiloop").tempfile()?;
+        shared.as_file().set_len(8 * (HEADER + longest_run.max(AHEAD_WORDS)) as u64)?;
+        let first_line = serde_json::to_string(&(shared.path(), start))? + "\n";
+        let mut command = Command::new(&words[0]);
+        let mut child = detached(command.args(&words[1..]))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let (Some(requests), Some(replies), Some(output)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            unreachable!("all are piped")
+        };
+        let watched = Arc::new(Watched { child: Mutex::new((child, None)), hung: AtomicBool::new(false) });
+        let weak = Arc::downgrade(&watched);
+        let file = shared.reopen()?;
+        thread::spawn(move || watch(&weak, &file, timeout, &stop));
+        let printed = Some(thread::spawn(|| last_words(output)));
+        let mut worker = Self {
+            watched,
+            requests,
+            replies: BufReader::new(replies),
+            printed,
+            shared,
+            boards: boards.to_vec(),
+            timeout,
+        };
+        // If the child has died already, its first run will tell how.
+        let _ = worker.requests.write_all(first_line.as_bytes());
+        Ok(worker)
+    }
+
+    /// Reads words of the shared file.
+    pub fn read(&self, first: usize, words: &mut [u64]) -> io::Result<()> {
+        read_words(self.shared.as_file(), first, words)
+    }
+
+    /// Asks for runs. If the child has died, the first of them will tell how.
+    pub fn ask(&mut self, requests: &[Request]) -> io::Result<()> {
+        let (mut file, mut lines) = (self.shared.as_file(), String::new());
+        for request in requests {
+            file.seek(SeekFrom::Start(8 * request.slot as u64)).and_then(|_| file.write_all(&[0; 8]))?;
+            lines += &(serde_json::to_string(request)? + "\n");
+        }
+        let _ = self.requests.write_all(lines.as_bytes());
+        Ok(())
+    }
+
+    /// The child's next reply, or `None` if it died.
+    pub fn reply(&mut self) -> Option<Reply> {
+        let mut line = String::new();
+        self.replies.read_line(&mut line).ok().and_then(|_| serde_json::from_str(&line).ok())
+    }
+
+    /// What became of a child that did not reply.
+    pub fn cause_of_death(self, tick: u64) -> String {
+        let what = match self.watched.end() {
+            _ if self.watched.hung.load(Ordering::Relaxed) => {
+                format!("hung: one call did not return within its `timeout` of {:?}", self.timeout)
+            }
+            Ok(status) => cause(status),
+            Err(error) => format!("was lost: {error}"),
+        };
+        format!("at tick {tick}, the code under test {what}{}", self.end_and_quote())
+    }
+
+    /// Ends the child. Returns the end of a message, which quotes what it last printed.
+    pub fn end_and_quote(mut self) -> String {
+        let printed = self.printed.take();
+        drop(self);
+        let printed = printed.and_then(|thread| thread.join().ok()).filter(|text| !text.is_empty());
+        printed.map_or(String::new(), |text| format!("; it last printed {text:?}"))
+    }
+}
+
+/// Children between runs.
+#[derive(Default)]
+pub struct Workers(Mutex<Vec<Worker>>);
+
+impl Workers {
+    /// An idle child that was started for these boards.
+    pub(super) fn take(&self, boards: &[Address]) -> Option<Worker> {
+        let mut idle = lock(&self.0);
+        idle.iter().rposition(|worker| worker.boards == boards).map(|place| idle.remove(place))
+    }
+
+    pub(super) fn keep(&self, worker: Worker) {
+        lock(&self.0).push(worker);
+    }
+
+    pub fn dismiss(&self) {
+        lock(&self.0).clear();
+    }
+}

@@ -1,0 +1,203 @@
+//! A checked plan as a document again: defaults filled in, overrides applied.
+
+use serde_json::Value::Null;
+use serde_json::{Value, json};
+
+use crate::components::{Channel, Component};
+use crate::plan::keys::{self, Place, join, names, object};
+use crate::plan::{
+    Axis, Band, Form, Hold, Metric, Name, Other, Plan, Requirement, Scenario, Slot, Sweep, Telemetry, Tolerance,
+};
+
+/// A document as YAML.
+pub fn yaml(document: &Value) -> String {
+    serde_saphyr::to_string(document).expect("JSON values are YAML values")
+}
+
+impl Plan {
+    /// The plan as it runs. Read again, it gives the same campaign.
+    pub fn document(&self, place: Place) -> Value {
+        object(
+            &keys::PLAN,
+            [
+                json!(self.name),
+                json!(self.description),
+                plant(&self.plant, place),
+                devices(&self.devices, place),
+                self.scenarios.iter().map(|each| scenario(each, place)).collect(),
+                self.metrics.iter().map(|(name, sql)| (&name.text, sql.as_str())).collect(),
+                self.requirements.iter().map(|each| requirement(each, self, place)).collect(),
+                sweep(&self.sweep),
+                self.tune.iter().map(|range| (&range.path.text, json!([range.low, range.high]))).collect(),
+                keys::word(&Telemetry::ALL, self.telemetry),
+                // The rest are defaults, which each scenario has taken.
+                Null,
+                Null,
+                Null,
+                Null,
+                Null,
+            ],
+        )
+    }
+}
+
+/// The parameters that stand under `params`. One that is named as a key of its own stands beside them.
+fn params(component: &Component, own: &Value) -> Value {
+    let mut params = component.params.document();
+    if let Value::Object(params) = &mut params {
+        params.retain(|name, value| !value.is_array() || own.get(name).is_none());
+    }
+    params
+}
+
+fn plant(plant: &Component, place: Place) -> Value {
+    let own = plant.kind.document(plant, place);
+    join([object(&keys::PLANT, [json!(plant.kind.type_name()), params(plant, &own)]), own])
+}
+
+fn devices(devices: &[Component], place: Place) -> Value {
+    match devices {
+        [] => Null,
+        [only] => device(only, place),
+        _ => devices.iter().map(|each| device(each, place)).collect(),
+    }
+}
+
+fn device(device: &Component, place: Place) -> Value {
+    let name = device.name.as_ref().map(|name| &name.text);
+    let mut head = object(&keys::DEVICE_HEAD, [json!(name), json!(device.kind.type_name()), Null]);
+    // These stay even when empty, so that a reference never takes them from the plan's own device.
+    head["params"] = device.params.document();
+    let pins = object(&keys::DEVICE_PINS, [names(&device.reads), names(&device.writes), json!(device.period)]);
+    join([head, device.kind.document(device, place), pins])
+}
+
+fn scenario(scenario: &Scenario, place: Place) -> Value {
+    let written = &scenario.written;
+    let mut inputs: serde_json::Map<String, Value> =
+        written.inputs.iter().map(|(name, profile)| (name.text.clone(), profile.document(place))).collect();
+    let channels =
+        |channels: &[Channel]| channels.iter().map(|each| (&each.signal.text, each.document(place))).collect();
+    // A recording's file is written as the evidence has it, and any other value as it was typed.
+    let set = |(path, value): &(Name, Value)| {
+        let mut model = value.get("file").map(|_| scenario.model.clone());
+        match model.as_mut().and_then(|model| model.slot(path)) {
+            Some(Slot::Profile(profile, _)) => (path.text.clone(), profile.document(place)),
+            _ => (path.text.clone(), value.clone()),
+        }
+    };
+    // A log has its own times.
+    let is_timed = scenario.duration > 0.0;
+    object(
+        &keys::SCENARIO,
+        [
+            json!(scenario.name.text),
+            json!(scenario.description),
+            json!(is_timed.then_some(scenario.duration)),
+            json!(is_timed.then(|| scenario.timeline.dt())),
+            inputs.shift_remove("setpoint").into(),
+            inputs.shift_remove("disturbance").into(),
+            inputs.into(),
+            channels(&written.sensors),
+            channels(&written.actuators),
+            written.set.iter().map(set).collect(),
+        ],
+    )
+}
+
+fn requirement(requirement: &Requirement, plan: &Plan, place: Place) -> Value {
+    let Requirement { id, description, scenarios, from, to, form: own, min_yield } = requirement;
+    let scope = [
+        json!(scenarios.as_deref().map(names)),
+        json!(from),
+        json!(to),
+        json!(min_yield.map(|wanted| wanted.share)),
+        json!(min_yield.map(|wanted| wanted.confidence)),
+    ];
+    join([
+        object(&keys::REQUIREMENT_HEAD, [json!(id.text), json!(description)]),
+        form(own, plan, place),
+        object(&keys::REQUIREMENT_SCOPE, scope),
+    ])
+}
+
+fn form(form: &Form, plan: &Plan, place: Place) -> Value {
+    match form {
+        Form::Metric(measure, bounds) => {
+            let (band, band_pct) = match measure.band {
+                _ if measure.metric != Metric::SettlingTime => (None, None),
+                Band::Absolute(band) => (Some(band), None),
+                Band::Pct(pct) => (None, Some(pct)),
+            };
+            let is_margin = measure.metric.is_margin();
+            let values = [
+                json!(measure.metric.name()),
+                json!((!is_margin).then_some(&measure.signal.text)),
+                json!(measure.metric.needs_reference().then_some(&measure.reference.text)),
+                json!(band),
+                json!(band_pct),
+                json!(is_margin.then_some(&measure.signal.text)),
+                json!(measure.amplitude),
+                json!(bounds.min),
+                json!(bounds.max),
+            ];
+            object(&keys::METRIC, values)
+        }
+        Form::Sql(metric, bounds) => {
+            let name = json!(plan.metrics[*metric].0.text);
+            object(&keys::METRIC, [name, Null, Null, Null, Null, Null, Null, json!(bounds.min), json!(bounds.max)])
+        }
+        Form::Condition(quantifier, condition) => json!({quantifier.name(): condition.expr.text}),
+        Form::When(when) => {
+            let (hold, until) = match &when.hold {
+                Hold::Deadline => (Null, Null),
+                Hold::For(seconds) => (json!(seconds), Null),
+                Hold::End => (json!("end"), Null),
+                Hold::Until(until) => (Null, json!(until.expr.text)),
+            };
+            let [trigger, response] = [&when.trigger, &when.response].map(|formula| json!(formula.expr.text));
+            let [lasting, not_before, within] = [when.lasting, when.not_before, when.within].map(Value::from);
+            object(&keys::WHEN, [trigger, lasting, response, not_before, within, hold, until])
+        }
+        Form::Matches(matches) => {
+            let other = match &matches.other {
+                Other::Devices { devices: other, .. } => [devices(other, place), Null],
+                Other::Evidence(folder) => [Null, json!(place(folder))],
+            };
+            let [abs, rel, time] = [matches.abs, matches.rel, matches.time].map(Value::from);
+            object(&keys::MATCHES, [object(&keys::OTHER, other), json!(matches.signal.text), abs, rel, time])
+        }
+    }
+}
+
+fn sweep(sweep: &Sweep) -> Value {
+    if sweep.paths.is_empty() && sweep.samples == 0 && sweep.seed == 0 {
+        return Null;
+    }
+    let axis = |axis: &Axis| match *axis {
+        Axis::List(ref values) => json!(values),
+        Axis::Range { from, to, steps, log } => {
+            object(&keys::RANGE, [json!(from), json!(to), json!(steps), keys::word(&keys::SCALES, log)])
+        }
+    };
+    let tolerance = |tolerance| {
+        let values = match tolerance {
+            Tolerance::Pct(pct) => [json!(pct), Null, Null],
+            Tolerance::Uniform(low, high) => [Null, json!([low, high]), Null],
+            Tolerance::Normal { mean, sd } => [Null, Null, object(&keys::NORMAL, [json!(mean), json!(sd)])],
+        };
+        object(&keys::TOLERANCE, values)
+    };
+    let tolerances = sweep.tolerances.iter().map(|&place| &sweep.paths[place]);
+    object(
+        &keys::SWEEP,
+        [
+            sweep.paths.iter().filter_map(|swept| Some((&swept.path.text, axis(swept.axis.as_ref()?)))).collect(),
+            tolerances.filter_map(|swept| Some((&swept.path.text, tolerance(swept.tolerance?)))).collect(),
+            json!(sweep.corners),
+            json!(sweep.samples),
+            json!(sweep.seed),
+            json!(sweep.search),
+        ],
+    )
+}

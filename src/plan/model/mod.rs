@@ -1,0 +1,29 @@
+//! A checked plan and its parts.
+
+mod bounds;
+pub mod keys;
+mod metric;
+mod name;
+mod number;
+mod paths;
+mod plan;
+mod profile;
+mod requirement;
+mod rule;
+mod scenario;
+mod sweep;
+
+pub use bounds::Bounds;
+pub use metric::Metric;
+pub use name::{Assignments, Formula, Name, Position};
+pub use number::{Declared, Domain, Number, Params, Quantity};
+pub(crate) use number::{plain, seconds};
+pub use paths::Model;
+pub(crate) use paths::Slot;
+pub use plan::{MAX_RUNS, Plan, Telemetry};
+pub use profile::{Points, PointsOrigin, Profile};
+pub use requirement::{Band, Form, Hold, Matches, Measure, MinYield, Other, Quantifier, Requirement, When, Window};
+pub use rule::{MAX_DELAY_TICKS, Rule};
+pub(crate) use scenario::Written;
+pub use scenario::{Loop, Purpose, Scenario};
+pub use sweep::{Axis, Sweep, Swept, Tolerance, TuneRange};

@@ -1,0 +1,26 @@
+//! Text to a tree with source positions, then to a checked plan, with every diagnostic.
+
+mod components;
+mod diagnostic;
+mod logged;
+mod options;
+mod params;
+mod plan;
+mod probes;
+mod profile;
+mod reader;
+mod rejudge;
+mod requirement;
+mod scenario;
+mod source;
+mod swap;
+mod sweep;
+pub mod tree;
+mod tuning;
+
+pub use diagnostic::{Diagnostic, Refusal, listed, nearest, suggest};
+pub use options::{Glance, LogChoice, Options, Tuning};
+pub use plan::document_of;
+pub use reader::Reader;
+pub use source::{MAX_BYTES, Source, folder_of};
+pub use tree::{Node, Value};
