@@ -30,6 +30,7 @@ export type RequirementOutline = Schemas["RequirementOutline"];
 export type RequirementSummary = Schemas["RequirementSummary"];
 export type Rows = Schemas["QueryReply"];
 export type RunView = Schemas["RunView"];
+export type Traits = Schemas["Traits"];
 export type Tuned = Schemas["TuneReply"];
 export type Verdict = Schemas["Verdict"];
 export type Verification = Schemas["Verification"];

@@ -6,7 +6,7 @@ import { Problems } from "../fields/Problems";
 import { Setting } from "../fields/Setting";
 import { codecs } from "../plan/codecs";
 import { getIn, items } from "../plan/json";
-import { type Device, isClass } from "../plan/loop";
+import { type Device, isClass, isLink } from "../plan/loop";
 import { partParameters } from "../plan/parameters";
 import { useStore } from "../state/store";
 import { FileChoice } from "./FileChoice";
@@ -22,7 +22,7 @@ export function DeviceSettings({ device }: { device: Device }) {
   const { work, catalog } = useStore();
   const { at, type, spec } = device;
   const [usual, rare] = useRarelyUsed(partParameters(work, catalog, at, device.prefix));
-  const isLink = ["socket", "serial", "process"].includes(type);
+  const isLinked = isLink(type, catalog);
   const fromDisk = ["command", "flags"].filter((key) => items(getIn(spec, [key])).length);
   return (
     <>
@@ -57,8 +57,8 @@ export function DeviceSettings({ device }: { device: Device }) {
         <Setting at={[...at, "writes"]} label="Writes" codec={codecs.names} placeholder="command" />
         <Setting at={[...at, "period"]} label="Period" unit="s" placeholder="every tick" />
         {type === "c" && <Setting lazy at={[...at, "include"]} label="Include" codec={codecs.names} />}
-        {isLink && <Setting at={[...at, "timeout"]} label="Timeout" unit="s" placeholder="2" />}
-        {isLink && <Setting at={[...at, "boot_timeout"]} label="Boot timeout" unit="s" placeholder="5" />}
+        {isLinked && <Setting at={[...at, "timeout"]} label="Timeout" unit="s" placeholder="2" />}
+        {isLinked && <Setting at={[...at, "boot_timeout"]} label="Boot timeout" unit="s" placeholder="5" />}
         {type !== "pid" && !isClass(type) && <MapEditor at={[...at, "params"]} title="Device parameters" />}
       </More>
     </>

@@ -1,9 +1,11 @@
 /** What a plan says of its plant, devices and scenarios. */
 
+import type { Catalog, Traits } from "../api/types";
 import { entries, getIn, items, type Path, type Plan, text, type Value } from "./json";
 import { numberOf } from "./numbers";
 
-const LINKS = ["socket", "serial", "process"];
+/** The type under which the catalog has the traits of every class. */
+const ANY_CLASS = "module:Class";
 
 export const isClass = (type: string) => type.includes(":");
 
@@ -11,6 +13,13 @@ export function typeOf(part: Value, fallback = ""): string {
   const type = text(getIn(part, ["type"])).trim() || fallback;
   return isClass(type) ? type : type.toLowerCase();
 }
+
+/** A type that the server does not know has none. */
+const traitsOf = ({ traits }: Catalog, role: keyof Catalog["traits"], type: string): Traits | undefined =>
+  traits[role][isClass(type) ? ANY_CLASS : type];
+
+/** Whether a device of this type is another program or a board. */
+export const isLink = (type: string, catalog: Catalog) => traitsOf(catalog, "devices", type)?.pace === "linked";
 
 export interface Device {
   at: Path;
@@ -47,8 +56,8 @@ function specsOf(plan: Plan): Value[] {
 }
 
 /** Where the plan's boards are; empty if it is all simulated. */
-export function addressesOf(plan: Plan): string {
-  const links = specsOf(plan).filter((spec) => LINKS.includes(typeOf(spec)));
+export function addressesOf(plan: Plan, catalog: Catalog): string {
+  const links = specsOf(plan).filter((spec) => isLink(typeOf(spec), catalog));
   const address = (spec: Value) => ["type", "host", "port", "baud", "command"].map((key) => getIn(spec, [key]));
   return links.length ? JSON.stringify(links.map(address)) : "";
 }
@@ -57,11 +66,12 @@ export function addressesOf(plan: Plan): string {
 export const needsDisk = (plan: Plan) =>
   specsOf(plan).some((spec) => ["command", "flags"].some((key) => items(getIn(spec, [key])).length));
 
-/** Whether running it runs C, a command, Python or an FMU. */
-export const holdsCode = (plan: Plan) =>
-  [plan.plant, ...specsOf(plan)]
-    .map((spec) => typeOf(spec))
-    .some((type) => isClass(type) || ["c", "process", "fmu"].includes(type));
+/** Whether running it runs code that it names. */
+export function holdsCode(plan: Plan, catalog: Catalog): boolean {
+  const plant = traitsOf(catalog, "plants", typeOf(plan.plant));
+  const devices = specsOf(plan).map((spec) => traitsOf(catalog, "devices", typeOf(spec)));
+  return [plant, ...devices].some((traits) => traits?.runs_code);
+}
 
 /** Whether its results can change while the plan does not. */
 export function readsFiles(node: Value): boolean {

@@ -13,7 +13,7 @@ const PAUSE_MS = 80;
 function refusal(error: unknown): Checked {
   const whole = { file: "", line: 0, column: 0, message: explain(error), path: "", offset: null, excerpt: "" };
   const diagnostics = error instanceof ApiError && error.diagnostics.length ? error.diagnostics : [whole];
-  return { ok: false, diagnostics, outline: null, resolved: null, rows: 0, hash: null };
+  return { ok: false, diagnostics, outline: null, resolved: null, circuits: [], rows: 0, hash: null };
 }
 
 export function keepChecked() {

@@ -19,13 +19,15 @@ let job: Running<RunView> | undefined;
 
 export const isCurrent = (answer: Answer<unknown>, state: State) => answer.revision >= state.due;
 
+export const drivesBoard = ({ work, catalog }: State) => addressesOf(work.plan, catalog) !== "";
+
 /** Opening a plan must not move a motor: a board is driven only once the user has said so. */
-export function awaitsConnection({ work, connected }: State): boolean {
-  const addresses = addressesOf(work.plan);
+export function awaitsConnection({ work, catalog, connected }: State): boolean {
+  const addresses = addressesOf(work.plan, catalog);
   return addresses !== "" && addresses !== connected;
 }
 
-export const connect = () => set({ connected: addressesOf(get().work.plan) });
+export const connect = () => set({ connected: addressesOf(get().work.plan, get().catalog) });
 
 async function request({ work, catalog, scenario }: State): Promise<PlanRequest> {
   const name = scenarioNames(work.plan)[scenarioPlace(work.plan, scenario)];
@@ -74,7 +76,7 @@ const runPreview = latest(async () => {
   if (state.view !== "Tune" || awaitsConnection(state) || state.preview.revision === state.revision) return;
   const { plan } = state.work;
   const { duration, dt } = timingOf(plan, scenarioPlace(plan, state.scenario));
-  const isSlow = state.realtime || addressesOf(plan) !== "" || duration / dt > MOST_DIRECT_ROWS;
+  const isSlow = state.realtime || drivesBoard(state) || duration / dt > MOST_DIRECT_ROWS;
   const direct = async () => api.preview({ ...(await request(state)), envelope: state.envelope });
   const preview = await answer(state.revision, isSlow ? runAsJob(state) : direct());
   const now = get();
@@ -98,8 +100,8 @@ export const stopPreview = () => job?.stop();
 export function rerun() {
   const revision = get().revision + 1;
   // Only a run that is over within the grace may keep its verdicts on show until the next replaces them.
-  const { view, realtime, work } = get();
-  const isQuick = view === "Tune" && !realtime && addressesOf(work.plan) === "";
+  const { view, realtime } = get();
+  const isQuick = view === "Tune" && !realtime && !drivesBoard(get());
   set({ revision, ...(!isQuick && { due: revision }) });
   setTimeout(() => {
     const { due, preview, bode, showBode } = get();
@@ -117,7 +119,7 @@ function dropWhenFilesChange() {
     const { work, checked, realtime, revision } = get();
     const hasChanged = seen?.work === work && seen.hash !== checked?.hash;
     seen = checked ? { work, hash: checked.hash } : undefined;
-    if (!hasChanged || !readsFiles(work.plan) || !(realtime || addressesOf(work.plan))) return;
+    if (!hasChanged || !readsFiles(work.plan) || !(realtime || drivesBoard(get()))) return;
     const error = "A file that the plan names may have changed since this run began. Run it again.";
     // A run that is under way answers for the revision before, which is no longer due.
     const next = revision + 1;
@@ -137,7 +139,7 @@ export function keepPreview() {
   // The user may be back from editing a file that the plan names, or from starting the server again.
   addEventListener("focus", () => {
     const { work, preview, realtime } = get();
-    if ((readsFiles(work.plan) || preview.error) && !realtime && !addressesOf(work.plan)) rerun();
+    if ((readsFiles(work.plan) || preview.error) && !realtime && !drivesBoard(get())) rerun();
   });
   addEventListener("pagehide", stopPreview);
   runPreview();

@@ -5,9 +5,9 @@ import { Select } from "../fields/Select";
 import { Button } from "../parts/Button";
 import { codecs } from "../plan/codecs";
 import { entries, getIn, items, text } from "../plan/json";
-import { addressesOf, scenarioNames, scenarioPlace, takesSetpoint } from "../plan/loop";
+import { scenarioNames, scenarioPlace, takesSetpoint } from "../plan/loop";
 import { tell } from "../state/notice";
-import { awaitsConnection, rerun, stopPreview } from "../state/preview";
+import { awaitsConnection, drivesBoard, rerun, stopPreview } from "../state/preview";
 import { set, useStore } from "../state/store";
 
 export function TuneBar({ run }: { run: RunView | null }) {
@@ -19,7 +19,7 @@ export function TuneBar({ run }: { run: RunView | null }) {
     if (envelope || entries(getIn(plan, ["sweep", "tolerances"])).length) set({ envelope: !envelope });
     else tell("An envelope needs tolerances. Add one in Sweep.");
   };
-  const canRepeat = (realtime || addressesOf(plan) !== "" || live !== null) && !awaitsConnection(state);
+  const canRepeat = (realtime || drivesBoard(state) || live !== null) && !awaitsConnection(state);
   return (
     <div class="toolbar">
       {items(plan.scenarios).length > 0 && (
