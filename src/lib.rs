@@ -7,10 +7,10 @@
 //! [`plan::Plan::load`] reads a plan, [`campaign::run`] runs it, and [`evidence::Evidence`] opens what that left.
 
 mod bench;
-mod blocks;
 pub mod campaign;
 pub mod circuit;
 pub mod cli;
+pub mod compile;
 pub mod components;
 mod error;
 pub mod evidence;
@@ -18,8 +18,10 @@ pub mod examples;
 pub mod expr;
 mod files;
 pub mod fmi;
+mod integrate;
 pub mod isolate;
 pub mod judge;
+pub mod lanes;
 mod lock;
 pub mod logs;
 pub mod margins;

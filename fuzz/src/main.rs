@@ -10,11 +10,12 @@ use std::{fs, io};
 use xiloop::campaign::{self, Settings};
 use xiloop::components::link::{Link, Session, Transport, read_numbers};
 use xiloop::evidence::{self, Evidence};
-use xiloop::expr::{Curve, Expr};
+use xiloop::expr::Expr;
 use xiloop::fmi::Description;
+use xiloop::logs::Log;
 use xiloop::plan::{self, Options, Plan, Source};
 use xiloop::report::{self, Report, Template};
-use xiloop::logs::Log;
+use xiloop::sim::Curve;
 
 static PARSER: LazyLock<String> =
     LazyLock::new(|| std::env::var("XILOOP_PARSER").expect("XILOOP_PARSER names a parser"));
@@ -38,7 +39,7 @@ fn expression(text: &str) {
     let Ok(expr) = Expr::parse(text) else { return };
     expr.levels();
     if expr.names.iter().all(|name| ["t", "dt"].contains(&name.0.as_str())) {
-        let values = Curve::new(&expr, 0.5).at(&[2.0, -1.0, 2.0]);
+        let values = Curve::of_time(&expr, 0.5).at_times(&[2.0, -1.0, 2.0]);
         assert!(values[0] == values[2] || values[0].is_nan(), "a value depends on its lane");
     }
 }

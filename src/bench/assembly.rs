@@ -7,17 +7,21 @@ use super::Context;
 use super::pacer::Pacer;
 use super::stored::Stored;
 use crate::Result;
-use crate::blocks::Wires;
-use crate::circuit::Stage;
+use crate::compile::Scope;
 use crate::components::link::Address;
 use crate::components::{Observations, Pace, Site};
 use crate::isolate::{Isolated, Launch, Pulse, Start};
+use crate::lanes::{LANES, Pack, Shape};
 use crate::plan::{Loop, Purpose, Scenario};
 use crate::sim::random::Stream;
-use crate::sim::{Block, Chain, Column, Every, LANES, Pack, Playback, Rig, Shape, TraceSource};
+use crate::sim::{Rig, Tick, play_back};
 
-/// Bytes of the first-level cache that a tile may take.
-const TILE_BYTES: usize = 32 << 10;
+/// The packs of runs in a batch. Code that runs in a child needs a copy of its library for each lane.
+const PACKS: usize = 4;
+const ISOLATED_PACKS: usize = 2;
+
+/// Bytes of cache that a tile may take.
+const TILE_BYTES: usize = 256 << 10;
 
 /// Bytes that one batch may spend on dead times.
 const DELAY_BYTES: f64 = (32 << 20) as f64;
@@ -58,7 +62,7 @@ impl<'a> Job<'a> {
             .map(|delay| if delay.swept.is_some() { rows } else { rows.min(delay.value / timeline.dt()) })
             .sum();
         let affordable = (DELAY_BYTES / (delayed_rows.max(1.0) * size_of::<Pack>() as f64)) as usize;
-        let width = if circuit.is_isolated() { 2 } else { 4 };
+        let width = if circuit.is_isolated() { ISOLATED_PACKS } else { PACKS };
         LANES * width.min(affordable).max(1)
     }
 
@@ -69,16 +73,57 @@ impl<'a> Job<'a> {
         Shape { width, rows: 1 << fitting.clamp(16, 64).ilog2() }
     }
 
-    /// A rig for one of the scenario's loops, wherever that has to run.
-    pub fn rig(&self, place: usize, shape: Shape) -> Result<Rig<'a>> {
+    /// Compiles a loop's tick, to which `build` adds the signals and all else.
+    pub fn compile<T>(&self, wired: &Loop, shape: Shape, build: impl FnOnce(&mut Tick<'_, 'a>) -> T) -> (Rig<'a>, T) {
+        let scope = Rc::new(Scope::new(shape));
+        let mut tick = Tick::new(&scope, &wired.timeline, wired.circuit.signals.names().len());
+        let sweep = &self.context.plan.sweep;
+        tick.draws = Stream::new(sweep.seed).named(&self.scenario.name.text);
+        tick.samples_differ = sweep.samples > 0;
+        let built = build(&mut tick);
+        (tick.compile(), built)
+    }
+
+    fn waits(&self, wired: &Loop) -> bool {
+        self.context.settings.realtime || wired.circuit.pace() == Pace::Linked
+    }
+
+    /// Adds each node's law to the tick. `pulse` is present in a child process.
+    pub fn build_nodes(&self, wired: &Loop, tick: &mut Tick, pulse: Option<Pulse>) {
+        let Self { context, boards, seen, .. } = self;
+        let prepared = &context.prepared().expect("nothing runs unless it was prepared").paths;
+        let site = Site { prepared, pulse, links: &context.links, boards, seen, waits: self.waits(wired) };
+        if context.settings.realtime {
+            tick.call(Pacer::new(wired.timeline.dt(), seen.clone()));
+        }
+        for node in &wired.circuit.nodes {
+            tick.every(node.pins.every(&wired.timeline), |tick| node.kind.build(&node.pins, tick, &site));
+        }
+    }
+
+    /// A rig for one of the scenario's loops, wherever that has to run. `observe` adds to its tick once the signals are there.
+    pub fn rig<T>(&self, place: usize, shape: Shape, observe: impl FnOnce(&mut Tick) -> T) -> Result<(Rig<'a>, T)> {
         let wired = &self.scenario.loops[place];
-        Ok(match self.context.stored {
-            Some(evidence) if self.is_stored(wired) => {
-                played(wired, shape, Stored::new(evidence, &wired.circuit.signals)?)
+        let signals = &wired.circuit.signals;
+        let stored = self
+            .context
+            .stored
+            .filter(|_| self.is_stored(wired))
+            .map(|evidence| Stored::new(evidence, signals))
+            .transpose()?;
+        // A row that is waited for is shown as soon as it is there.
+        let is_live = self.waits(wired) || self.context.settings.live && wired.circuit.any(|traits| traits.hosted);
+        let is_here = stored.is_none() && !wired.circuit.is_isolated();
+        let shape = if is_live && is_here { Shape { rows: 1, ..shape } } else { shape };
+        Ok(self.compile(wired, shape, |tick| {
+            match stored {
+                Some(stored) => play_back(tick, signals.names().len(), stored),
+                None if wired.circuit.is_isolated() => play_back(tick, signals.names().len(), self.isolated(place)),
+                None => self.build_nodes(wired, tick, None),
             }
-            _ if wired.circuit.is_isolated() => played(wired, shape, self.isolated(place)),
-            _ => self.assemble(wired, shape, None, |_| None),
-        })
+            tick.advance();
+            observe(tick)
+        }))
     }
 
     fn isolated(&self, place: usize) -> Isolated<'a> {
@@ -107,73 +152,4 @@ impl<'a> Job<'a> {
             self.seen.clone(),
         )
     }
-
-    /// A rig that runs a loop in this process. `pulse` is present in a child.
-    pub fn assemble(
-        &self,
-        wired: &Loop,
-        mut shape: Shape,
-        pulse: Option<Pulse>,
-        last: impl FnOnce(&[Column]) -> Option<Box<dyn Block>>,
-    ) -> Rig<'a> {
-        let Loop { circuit, timeline, .. } = wired;
-        let settings = self.context.settings;
-        let waits = settings.realtime || circuit.pace() == Pace::Linked;
-        if waits || settings.live && circuit.any(|traits| traits.hosted) {
-            shape.rows = 1;
-        }
-        let prepared = self.context.prepared().expect("nothing runs unless it was prepared");
-        let site = Site {
-            prepared: &prepared.paths,
-            pulse,
-            links: &self.context.links,
-            boards: self.boards,
-            seen: &self.seen,
-            waits,
-        };
-        let mut columns: Vec<Column> = circuit.signals.names().iter().map(|_| Column::tiled(shape)).collect();
-        for (node, (_, profile)) in circuit.nodes.iter().zip(&self.scenario.model.inputs) {
-            if matches!(profile, crate::plan::Profile::Number(_)) {
-                columns[node.pins.writes[0].0] = Column::held(shape.width);
-            }
-        }
-        let mut chain = Chain::default();
-        if settings.realtime {
-            chain.blocks.push(Box::new(Pacer::new(timeline.dt(), self.seen.clone())));
-        }
-        let host = Rc::new(RefCell::new(None));
-        for node in &circuit.nodes {
-            let read = |read: &crate::circuit::Read| match read.late && node.stage != Stage::Plant {
-                true => columns[read.signal.0].previous(),
-                false => columns[read.signal.0].clone(),
-            };
-            let writes: Vec<Column> = node.pins.writes.iter().map(|write| columns[write.0].clone()).collect();
-            let wires = Wires {
-                reads: node.pins.reads.iter().map(read).collect(),
-                writes: writes.clone(),
-                disturbance: node.pins.disturbance.map(|signal| columns[signal.0].clone()),
-                dt: node.pins.period.unwrap_or(timeline.dt()),
-                timeline: timeline.clone(),
-                noise: Stream::new(self.context.plan.sweep.seed).named(&self.scenario.name.text),
-                host: host.clone(),
-            };
-            if node.stage == Stage::Plant {
-                chain.plant = Some(chain.blocks.len());
-            }
-            let block = node.kind.build(&node.pins, wires, &site);
-            let every = node.pins.every(timeline);
-            chain.blocks.push(if every > 1 { Box::new(Every::new(every, block, &writes)) } else { block });
-        }
-        chain.blocks.extend(last(&columns));
-        let mut rig = Rig::new(shape, columns, timeline.clone(), Box::new(chain));
-        rig.host = host.take();
-        rig
-    }
-}
-
-/// A rig whose signals are all played back.
-fn played<'a>(wired: &Loop, shape: Shape, source: impl TraceSource + 'a) -> Rig<'a> {
-    let signals: Vec<Column> = wired.circuit.signals.names().iter().map(|_| Column::tiled(shape)).collect();
-    let stepper = Box::new(Playback::new(source, &signals));
-    Rig::new(shape, signals, wired.timeline.clone(), stepper)
 }

@@ -39,8 +39,8 @@ fn inconclusive(why: impl ToString) -> Check {
 }
 
 impl MarginChecks {
-    pub fn new(wired: &Loop, width: usize) -> Self {
-        Self { linear: wired.circuit.small_signal(&wired.timeline, width), ..Self::default() }
+    pub fn new(wired: &Loop) -> Self {
+        Self { linear: wired.circuit.small_signal(&wired.timeline), ..Self::default() }
     }
 
     pub fn reset(&mut self, batch: &Batch) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::components::Observations;
-use crate::sim::{Batch, Block, Row};
+use crate::sim::{Batch, Hook, Row};
 
 /// A sleep may overrun by about this much, so the rest of a wait is spent awake.
 const AWAKE: Duration = Duration::from_micros(150);
@@ -24,10 +24,8 @@ impl Pacer {
     }
 }
 
-impl Block for Pacer {
-    fn reset(&mut self, _: &Batch) {}
-
-    fn step(&mut self, row: Row, batch: &Batch) {
+impl Hook for Pacer {
+    fn call(&mut self, row: Row, batch: &Batch) {
         if row.k == 0 {
             self.start = Instant::now();
         }
@@ -38,7 +36,8 @@ impl Block for Pacer {
                 None => std::hint::spin_loop(),
             }
         }
-        let (late, mut seen) = (self.start.elapsed().saturating_sub(due), self.seen.borrow_mut());
+        let late = self.start.elapsed().saturating_sub(due);
+        let mut seen = self.seen.borrow_mut();
         seen.jitter.add(late);
         seen.overruns += u64::from(late.as_secs_f64() >= self.dt);
     }

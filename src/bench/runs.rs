@@ -8,8 +8,9 @@ use crate::circuit::SignalId;
 use crate::components::link::Address;
 use crate::evidence::{Outcomes, Place};
 use crate::judge::{Check, Judge};
+use crate::lanes::LANES;
 use crate::plan::{Loop, Metric, Scenario};
-use crate::sim::{Batch, LANES, Recorder, Rig, Status, Trace};
+use crate::sim::{Batch, Recorder, Rig, Status, Trace};
 use crate::{Error, Result};
 
 /// Values that a batch's traces should stay within, and that they must if a batch is to have several runs.
@@ -90,8 +91,8 @@ impl<'a> Bench<'a> {
         let mut rig = None;
         let mut trace_checks = TraceChecks::default();
         if context.prepared().is_ok() {
-            let main = job.rig(0, shape)?;
-            let judge = Judge::new(&requirements, scenario.signals(), &main);
+            let (main, judge) =
+                job.rig(0, shape, |tick| Judge::new(&requirements, &scenario.taps, scenario.signals(), tick))?;
             let recorder = Recorder::new(&main.signals);
             rig = Some((main, judge, recorder));
             trace_checks = TraceChecks::new(&job, shape)?;
@@ -175,7 +176,9 @@ impl<'a> Bench<'a> {
             self.rejected.extend(objection.map(|why| (lane, format!("{NOT_PHYSICAL}: {why}; narrow the sweep"))));
             // The last run also fills the lanes that are left over.
             for lane in lane..if lane + 1 == runs.len() { batch.samples.len() } else { lane + 1 } {
-                batch.swept.iter().zip(used).for_each(|(column, &value)| column.set(0, lane, value));
+                for (column, &value) in batch.swept.iter().zip(used) {
+                    column.set(0, lane, value);
+                }
                 batch.samples[lane] = sample;
             }
             self.places.push(place);
@@ -204,7 +207,7 @@ impl<'a> Bench<'a> {
         // One row of a link or in real time is slow enough to be worth a report.
         let report_every = if rig.shape.rows == 1 { 16 } else { PIECE_ROWS };
         let (mut reported, mut failure) = (0, None);
-        judge.reset(batch);
+        judge.reset();
         recorder.reset(batch);
         let flow = rig.run(batch, |tile| {
             judge.fold(tile);

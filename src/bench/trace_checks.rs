@@ -8,8 +8,9 @@ use super::{Context, Job};
 use crate::Result;
 use crate::evidence::{Evidence, Place, StoredRuns};
 use crate::judge::{Check, Verdict, compare};
+use crate::lanes::Shape;
 use crate::plan::{Form, Matches, Purpose, Scenario, Window};
-use crate::sim::{Batch, Shape, Status, Trace};
+use crate::sim::{Batch, Status, Trace};
 use crate::table::Aggregate;
 
 /// One of the plan's metrics over one window.
@@ -44,7 +45,7 @@ impl<'a> TraceChecks<'a> {
         let mut checks = Self::default();
         let is_margin = |&place: &usize| matches!(&plan.requirements[place].form, Form::Metric(measure, _) if measure.metric.is_margin());
         if scenario.requirements.iter().any(is_margin) {
-            checks.margins = MarginChecks::new(&scenario.loops[0], shape.width);
+            checks.margins = MarginChecks::new(&scenario.loops[0]);
         }
         if !Self::is_needed(context, scenario) {
             return Ok(checks);
@@ -77,7 +78,7 @@ impl<'a> TraceChecks<'a> {
                 Purpose::Reference { signal, .. } => signal,
                 Purpose::Own => continue,
             };
-            checks.references.push(Reference::new(wired.purpose, job.rig(place, shape)?, signal));
+            checks.references.push(Reference::new(wired.purpose, job.rig(place, shape, |_| ())?.0, signal));
         }
         for (&requirement, evidence) in &context.baselines {
             checks.baselines.insert(requirement, (evidence, StoredRuns::new(evidence)?));

@@ -9,8 +9,8 @@ use crate::bench::{Bench, Rows, Sink};
 use crate::components::Pace;
 use crate::components::link::Address;
 use crate::evidence::{Folder, Outcomes, Part, Tally, TelemetryWriter};
+use crate::lanes::LANES;
 use crate::optimise::search_for;
-use crate::sim::LANES;
 
 /// A campaign is cut into about this many parts, while they stay within their bounds.
 const PARTS: u64 = 32;

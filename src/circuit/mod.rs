@@ -6,6 +6,8 @@ mod taps;
 mod wiring;
 
 pub use nodes::{Circuit, Linearised, Node, Stage};
-pub use signals::{Missing, Read, SignalId, Signals};
+pub use signals::{Missing, Signals};
 pub use taps::{Operand, Taps};
 pub use wiring::wire;
+
+pub use crate::sim::{Read, SignalId};

@@ -87,13 +87,13 @@ impl Circuit {
         circuit
     }
 
-    /// The loop for batches of `width` packs, if for small signals it is linear and the same in every sample.
-    pub fn small_signal(&self, timeline: &Timeline, width: usize) -> Option<Linearised> {
+    /// The loop as it answers small signals, if that is linear and the same in every sample.
+    pub fn small_signal(&self, timeline: &Timeline) -> Option<Linearised> {
         let every = self.devices().next()?.pins.every(timeline);
         if self.devices().any(|device| device.pins.every(timeline) != every) {
             return None;
         }
-        let sampling = Sampling { every, dt: timeline.time(every), width };
+        let sampling = Sampling { every, dt: timeline.time(every) };
         let nodes =
             self.nodes.iter().map(|node| node.kind.small_signal(&node.pins, sampling)).collect::<Option<_>>()?;
         Some(Linearised { dt: sampling.dt, nodes })

@@ -48,12 +48,13 @@ pub fn wire(model: &Model, scenario: &Name, refuse: &mut dyn FnMut(Position, Str
     Circuit { signals: wiring.signals, nodes }
 }
 
-/// A node gets a signal a row late if it, or a node after it, writes that.
+/// A node gets a signal a row late if it, or a node after it, writes that. A plant's outputs always follow
+/// from its inputs of the row before.
 fn mark_late_reads(nodes: &mut [Node], signals: usize) {
     let mut is_written = vec![false; signals];
-    for Node { pins, .. } in nodes {
+    for Node { pins, stage, .. } in nodes {
         for read in &mut pins.reads {
-            read.late = !is_written[read.signal.0];
+            read.late = !is_written[read.signal.0] || *stage == Stage::Plant;
         }
         for write in &pins.writes {
             is_written[write.0] = true;

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::{Kind, Pace, Pins, Sampling, Site, SmallSignal, Traits};
-use crate::blocks::{ChannelBlock, Wires};
+use super::input::profile;
+use super::{Kind, Pace, Pins, Sampling, Site, SmallSignal, Traits, noise};
+use crate::compile::Value;
+use crate::expr::Op;
 use crate::margins::{Network, Term};
 use crate::plan::keys::{Key, Place, Shape, key};
 use crate::plan::read::{Node, Reader};
 use crate::plan::{Domain, Name, Params, Profile, Rule};
-use crate::sim::{Batch, Block, Param, split_ticks};
+use crate::sim::{Batch, Param, Past, Tick, split_ticks};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
@@ -127,7 +127,7 @@ impl Channel {
     }
 
     /// Its settings as the sealed plan has them, in the order of their names.
-    pub fn document(&self, place: Place) -> Value {
+    pub fn document(&self, place: Place) -> serde_json::Value {
         let by_name = self.settings.iter().map(|(setting, profile)| (setting.key().name, profile.document(place)));
         by_name.collect::<BTreeMap<_, _>>().into_iter().collect()
     }
@@ -158,6 +158,84 @@ struct Placed {
     side: Side,
 }
 
+/// The share of the distance to its input that a lag covers in a tick.
+fn pull(lag: f64, dt: f64) -> f64 {
+    -libm::expm1(-dt / lag)
+}
+
+impl Placed {
+    fn past(&self) -> Past {
+        if self.side == Side::Sensor { Past::FirstValue } else { Past::Zero }
+    }
+
+    /// `later`, but for a sensor's first row, which has nothing before it.
+    fn unless_starting<'s>(&self, tick: &mut Tick<'s, '_>, later: Value<'s>, first: Value<'s>) -> Value<'s> {
+        if self.side == Side::Sensor { tick.is_first_row().select(first, later) } else { later }
+    }
+
+    fn setting<'s>(&self, tick: &mut Tick<'s, '_>, setting: Setting) -> Option<Value<'s>> {
+        self.channel.settings.get(&setting).map(|given| profile(given, tick))
+    }
+
+    fn delay_and_lag<'s>(&self, tick: &mut Tick<'s, '_>, mut value: Value<'s>) -> Value<'s> {
+        let dt = tick.timeline.dt();
+        if let Some(delay) = self.channel.param(Delay) {
+            value = tick.delayed(value, delay, self.past());
+            let fraction = tick.derived(delay, move |delay| split_ticks(delay, dt).1);
+            if fraction.number() != Some(0.0) {
+                value = (tick.previous(value, self.past()) - value).mul_add(fraction, value);
+            }
+        }
+        if let Some(lag) = self.channel.param(Lag) {
+            let pull = tick.derived(lag, move |lag| pull(lag, dt));
+            let lagged = tick.state(0.0);
+            let before = self.unless_starting(tick, lagged.now, value);
+            value = pull.equals(1.0).select(value, pull.mul_add(value - before, before));
+            tick.keep(&lagged, value);
+        }
+        value
+    }
+
+    fn distort<'s>(&self, tick: &mut Tick<'s, '_>, mut value: Value<'s>) -> Value<'s> {
+        if let Some(gain) = self.setting(tick, Gain) {
+            value = value * gain;
+        }
+        if let Some(offset) = self.setting(tick, Offset) {
+            value = value + offset;
+        }
+        if let Some(deviation) = self.setting(tick, Noise).filter(|_| self.channel.is_noisy()) {
+            value = value
+                + deviation * noise::normal(tick, &format!("{}.{}.noise", self.side.group(), self.channel.signal));
+        }
+        if let Some(deadband) = self.setting(tick, Deadband) {
+            value = value - value.clamp(-deadband, deadband);
+        }
+        if let Some(step) = self.setting(tick, Resolution) {
+            // Adding zero leaves no negative zero.
+            value = step.above(0.0).select((value / step).unary(Op::Round).mul_add(step, 0.0), value);
+        }
+        value
+    }
+
+    fn limit<'s>(&self, tick: &mut Tick<'s, '_>, mut value: Value<'s>) -> Value<'s> {
+        let [rate_limit, min, max, stuck] = [RateLimit, Min, Max, Stuck].map(|setting| self.setting(tick, setting));
+        let last = rate_limit.or(stuck).map(|_| tick.carried(0.0));
+        if let (Some(rate), Some(last)) = (rate_limit, &last) {
+            let slew = rate * tick.timeline.dt();
+            value = self.unless_starting(tick, value.clamp(last.now - slew, last.now + slew), value);
+        }
+        value = min.map_or(value, |min| value.max(min));
+        value = max.map_or(value, |max| value.min(max));
+        if let (Some(stuck), Some(last)) = (stuck, &last) {
+            value = self.unless_starting(tick, stuck.select(last.now, value), value);
+        }
+        if let Some(last) = &last {
+            tick.keep(last, value);
+        }
+        value
+    }
+}
+
 impl Kind for Placed {
     fn type_name(&self) -> &str {
         "channel"
@@ -167,10 +245,12 @@ impl Kind for Placed {
         Traits::built_in(Pace::Arithmetic)
     }
 
-    fn build(&self, _: &Pins, wires: Wires, _: &Site) -> Box<dyn Block> {
-        let noise = wires.noise.named(&format!("{}.{}.noise", self.side.group(), self.channel.signal));
-        let ends = [wires.reads[0].clone(), wires.writes[0].clone()];
-        Box::new(ChannelBlock::new(&self.channel, self.side == Side::Sensor, ends, noise, &wires.timeline))
+    fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
+        let input = tick.read(pins.reads[0]);
+        let late = self.delay_and_lag(tick, input);
+        let distorted = self.distort(tick, late);
+        let output = self.limit(tick, distorted);
+        tick.write(pins.writes[0], output);
     }
 
     fn rules(&self, _: &Params) -> Vec<Rule> {
@@ -196,7 +276,7 @@ impl Kind for Placed {
         Some(Box::new(move |network: &mut Network, batch: &Batch, lane: usize| {
             let value = |param: Option<Param>, default| param.map_or(default, |param| batch.value(param, lane));
             let (whole, fraction) = split_ticks(value(delay, 0.0), dt);
-            let pull = -libm::expm1(-dt / value(lag, 0.0));
+            let pull = pull(value(lag, 0.0), dt);
             let weight = value(gain, 1.0) * pull;
             network.own(Term::of(output, pull));
             network.own(Term::of(output, 1.0 - pull).differenced(1));

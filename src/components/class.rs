@@ -5,18 +5,17 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::controller::OneLane;
-use super::mechanism::{ForeignPlant, Mechanism};
+use super::controller;
+use super::mechanism::{self, Mechanism};
 use super::{
     Class, Component, Controller, Declaration, Fault, Instance, Kind, Limit, Pace, Pins, Role, Rung, Site, Traits,
     Trouble, Type, pid,
 };
-use crate::blocks::Wires;
 use crate::files::files_below;
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::Reader;
 use crate::plan::{Domain, Number, Params, Quantity};
-use crate::sim::{Block, Row};
+use crate::sim::{Row, Tick};
 
 const KEYS: [Key; 1] = [key("folder", Shape::Text)];
 
@@ -104,15 +103,15 @@ impl Kind for Named {
         PLANT.traits
     }
 
-    fn build(&self, pins: &Pins, wires: Wires, site: &Site) -> Box<dyn Block> {
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
         if let Some(class) = self.class.clone() {
             let waits = site.waits;
-            wires.host.borrow_mut().get_or_insert(Box::new(move |run| class.host(waits, run)));
+            tick.host.get_or_insert(Box::new(move |run| class.host(waits, run)));
         }
         let running = Running { class: self.clone(), instance: None };
         match self.role {
-            Role::Plant => Box::new(ForeignPlant::new(running, pins, wires)),
-            Role::Device => Box::new(OneLane::new(running, pins, wires)),
+            Role::Plant => mechanism::call(running, pins, tick),
+            Role::Device => controller::call(running, pins, tick),
         }
     }
 

@@ -1,8 +1,8 @@
-//! Devices that serve one run at a time, as blocks.
+//! Devices that serve one run at a time.
 
 use super::{Fault, Pins};
-use crate::blocks::Wires;
-use crate::sim::{Batch, Block, Param, Row, Status};
+use crate::lanes::Column;
+use crate::sim::{Batch, Hook, Param, Row, Status, Tick};
 
 /// Code that is not ours, behind the steps that the line protocol has.
 pub trait Controller {
@@ -21,11 +21,16 @@ pub trait Controller {
 }
 
 /// A controller in the first lane, for batches of one run.
-pub struct OneLane<C> {
+struct OneLane<C> {
     controller: C,
     params: Vec<(String, Param)>,
-    pins: Wires,
-    setpoint: Option<crate::sim::Column>,
+    /// Rows and seconds between its ticks.
+    every: u64,
+    dt: f64,
+    setpoint: Option<Column>,
+    inputs: Vec<Column>,
+    outputs: Vec<Column>,
+    /// The setpoint that it was last told of.
     sent: f64,
     reads: Vec<f64>,
     writes: Vec<f64>,
@@ -33,19 +38,41 @@ pub struct OneLane<C> {
     next_row: Option<u64>,
 }
 
-impl<C: Controller> OneLane<C> {
-    pub fn new(controller: C, device: &Pins, mut pins: Wires) -> Self {
-        let setpoint = device.setpoint.map(|place| pins.reads.remove(place));
-        let mut params: Vec<_> = device.params.numbers().map(|(name, param)| (name.to_owned(), param)).collect();
-        // Firmware lets `out_min` follow `out_max` until it is set.
-        params.sort_by_key(|param| param.0 == "out_min");
-        let (reads, writes) = (vec![0.0; pins.reads.len()], vec![0.0; pins.writes.len()]);
-        Self { controller, params, pins, setpoint, sent: f64::NAN, reads, writes, next_row: None }
+/// Has the tick call a controller.
+pub(super) fn call(controller: impl Controller + 'static, pins: &Pins, tick: &mut Tick) {
+    let mut inputs = Vec::new();
+    for &read in &pins.reads {
+        let value = tick.read(read);
+        inputs.push(tick.record(value));
     }
+    let mut params: Vec<_> = pins.params.numbers().map(|(name, param)| (name.to_owned(), param)).collect();
+    // Firmware lets `out_min` follow `out_max` until it is set.
+    params.sort_by_key(|(name, _)| name == "out_min");
+    let outputs: Vec<Column> = pins.writes.iter().map(|_| tick.scope.memory.held()).collect();
+    tick.call(OneLane {
+        controller,
+        params,
+        every: pins.every(tick.timeline),
+        dt: pins.dt(tick.timeline),
+        setpoint: pins.setpoint.map(|place| inputs.remove(place)),
+        sent: f64::NAN,
+        reads: vec![0.0; inputs.len()],
+        writes: vec![0.0; outputs.len()],
+        inputs,
+        outputs: outputs.clone(),
+        next_row: None,
+    });
+    for (&signal, output) in pins.writes.iter().zip(&outputs) {
+        tick.write(signal, tick.scope.each_row_alike(output));
+    }
+}
 
+impl<C: Controller> OneLane<C> {
     #[inline(always)]
     fn tick(&mut self, row: Row) -> Result<(), Fault> {
-        self.reads.iter_mut().zip(&self.pins.reads).for_each(|(value, column)| *value = column.get(row.slot, 0));
+        for (value, column) in self.reads.iter_mut().zip(&self.inputs) {
+            *value = column.get(row.slot, 0);
+        }
         let setpoint = self.setpoint.as_ref().map(|column| column.get(row.slot, 0));
         if !self.reads.iter().chain(&setpoint).all(|value| value.is_finite()) {
             return Err(Fault::Overflow);
@@ -54,7 +81,7 @@ impl<C: Controller> OneLane<C> {
             self.controller.set_setpoint(row, setpoint)?;
             self.sent = setpoint;
         }
-        self.controller.tick(row, &self.reads, &mut self.writes, self.pins.dt)
+        self.controller.tick(row, &self.reads, &mut self.writes, self.dt)
     }
 
     #[cold]
@@ -72,9 +99,10 @@ impl<C: Controller> OneLane<C> {
     }
 }
 
-impl<C: Controller> Block for OneLane<C> {
+impl<C: Controller> Hook for OneLane<C> {
     fn reset(&mut self, batch: &Batch) {
-        (self.sent, self.next_row) = (f64::NAN, None);
+        self.sent = f64::NAN;
+        self.next_row = None;
         if batch.ended_before(0) {
             return;
         }
@@ -85,14 +113,17 @@ impl<C: Controller> Block for OneLane<C> {
         }
     }
 
-    fn step(&mut self, row: Row, batch: &Batch) {
-        if self.next_row.is_some() && !batch.ended_before(row.k) && !batch.stopped() {
+    fn call(&mut self, row: Row, batch: &Batch) {
+        let is_due = self.every == 1 || row.k.is_multiple_of(self.every);
+        if is_due && self.next_row.is_some() && !batch.ended_before(row.k) && !batch.stopped() {
             match self.tick(row) {
                 Ok(()) => self.next_row = Some(row.k + 1),
                 Err(fault) => self.fail(fault, row.k, batch),
             }
         }
-        self.pins.writes.iter().zip(&self.writes).for_each(|(column, &value)| column.broadcast(row.slot, value));
+        for (column, &value) in self.outputs.iter().zip(&self.writes) {
+            column.broadcast(value);
+        }
     }
 
     fn finish(&mut self, batch: &Batch) {

@@ -6,19 +6,18 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::controller::OneLane;
-use super::mechanism::{ForeignPlant, Mechanism};
+use super::controller;
+use super::mechanism::{self, Mechanism};
 use super::{
     Component, Controller, Declaration, Fault, Isolation, Kind, Limit, Pace, Pins, Prepared, Reuse, Role, Rung, Site,
     Traits, Trouble, Type, Unlisted, pid,
 };
-use crate::blocks::Wires;
 use crate::fmi::{Causality, Description, Fmu, Slave};
 use crate::isolate::Pulse;
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::{Node, Reader, listed, suggest};
 use crate::plan::{Name, Params};
-use crate::sim::{Block, Row};
+use crate::sim::{Row, Tick};
 
 /// How long one call into an FMU may take.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -136,7 +135,7 @@ impl Kind for Imported {
         PLANT.traits
     }
 
-    fn build(&self, pins: &Pins, wires: Wires, site: &Site) -> Box<dyn Block> {
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
         let (folder, pulse) = site.native(self.origin());
         let mut inputs = self.inputs.clone();
         if let Some(place) = pins.setpoint {
@@ -151,8 +150,8 @@ impl Kind for Imported {
             slave: None,
         };
         match self.role {
-            Role::Plant => Box::new(ForeignPlant::new(running, pins, wires)),
-            Role::Device => Box::new(OneLane::new(running, pins, wires)),
+            Role::Plant => mechanism::call(running, pins, tick),
+            Role::Device => controller::call(running, pins, tick),
         }
     }
 

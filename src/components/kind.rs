@@ -11,13 +11,12 @@ use serde_json::Value;
 
 use super::Site;
 use super::link::Address;
-use crate::blocks::Wires;
 use crate::circuit::{Read, SignalId};
 use crate::logs::Log;
 use crate::margins::Network;
 use crate::plan::keys::Place;
 use crate::plan::{Name, Params, Position, Rule};
-use crate::sim::{Batch, Block, Param, Timeline, split_ticks};
+use crate::sim::{Batch, Param, Tick, Timeline, split_ticks};
 
 /// A plant or a device as the plan declares it.
 #[derive(Clone, Debug)]
@@ -56,6 +55,11 @@ pub struct Pins {
 impl Pins {
     pub fn between(reads: Vec<Read>, writes: Vec<SignalId>) -> Self {
         Self { reads, writes, ..Self::default() }
+    }
+
+    /// Seconds from one of its ticks to the next.
+    pub fn dt(&self, timeline: &Timeline) -> f64 {
+        self.period.unwrap_or(timeline.dt())
     }
 
     /// Rows from one of its ticks to the next.
@@ -188,8 +192,6 @@ pub struct Sampling {
     /// Rows and seconds from one sample to the next.
     pub every: u64,
     pub dt: f64,
-    /// Packs in a batch.
-    pub width: usize,
 }
 
 /// A node's answer to small signals.
@@ -214,8 +216,8 @@ pub trait Kind: Any + Debug + Send + Sync {
 
     fn traits(&self) -> Traits;
 
-    /// Adds a node of this kind to the tick.
-    fn build(&self, pins: &Pins, wires: Wires, site: &Site) -> Box<dyn Block>;
+    /// Adds a node's law to the tick: reads its signals, and writes each of its own.
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site);
 
     /// Its own keys, as the sealed plan has them.
     fn document(&self, _declared: &Component, _place: Place) -> Value {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Component, Declaration, Kind, Pace, Pins, Recording, Site, Traits, Type};
-use crate::blocks::{self, Wires};
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::Reader;
 use crate::plan::{Name, Params};
-use crate::sim::Block;
+use crate::sim::Tick;
 
 const KEYS: [Key; 2] = [key("file", Shape::Text).required(), key("columns", Shape::MapOf(&Shape::Text))];
 
@@ -54,8 +53,12 @@ impl Kind for Logged {
         PLANT.traits
     }
 
-    fn build(&self, _: &Pins, wires: Wires, _: &Site) -> Box<dyn Block> {
-        Box::new(blocks::Logged { recording: self.0.clone(), outputs: wires.writes })
+    fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
+        for (&signal, values) in pins.writes.iter().zip(&self.0.values) {
+            let values = values.clone();
+            let value = tick.of_row(move |row| values[row.k as usize]);
+            tick.write(signal, value);
+        }
     }
 
     fn document(&self, _: &Component, place: Place) -> Value {

@@ -1,8 +1,8 @@
 //! Plants whose code is not ours, and which serve one run at a time.
 
 use super::Pins;
-use crate::blocks::{Terminals, Wires};
-use crate::sim::{Batch, Block, Param, Row, Status};
+use crate::lanes::Column;
+use crate::sim::{Batch, Hook, Param, Read, Row, Status, Tick};
 
 /// An error is the text that the evidence keeps.
 pub trait Mechanism {
@@ -16,73 +16,91 @@ pub trait Mechanism {
 }
 
 /// A mechanism in the first lane, for batches of one run.
-pub struct ForeignPlant<M> {
+struct OneLane<M> {
     mechanism: M,
     params: Vec<(String, Param)>,
-    terminals: Terminals,
     dt: f64,
-    inputs: Vec<f64>,
-    outputs: Vec<f64>,
-    /// The latest row, while the mechanism is well.
-    row: Option<u64>,
+    /// The inputs of the row before.
+    inputs: Vec<Column>,
+    outputs: Vec<Column>,
+    held: Vec<f64>,
+    measured: Vec<f64>,
+    is_well: bool,
+    /// The row that its outputs are those of.
+    reached: Row,
 }
 
-impl<M: Mechanism> ForeignPlant<M> {
-    pub fn new(mechanism: M, plant: &Pins, wires: Wires) -> Self {
-        let (terminals, dt) = (wires.terminals(), wires.dt);
-        let params = plant.params.numbers().map(|(name, param)| (name.to_owned(), param)).collect();
-        Self {
-            mechanism,
-            params,
-            inputs: vec![0.0; terminals.inputs.len()],
-            outputs: vec![0.0; terminals.outputs.len()],
-            terminals,
-            dt,
-            row: None,
-        }
-    }
+const START: Row = Row { k: 0, slot: 0, t: 0.0 };
 
+/// Has each row but the first begin by advancing a mechanism to it.
+pub(super) fn call(mechanism: impl Mechanism + 'static, pins: &Pins, tick: &mut Tick) {
+    let mut inputs: Vec<_> = pins.reads.iter().map(|&read| tick.read(read)).collect();
+    if let Some(signal) = pins.disturbance {
+        inputs[0] = inputs[0] + tick.read(Read { signal, late: true });
+    }
+    let inputs: Vec<Column> = inputs.into_iter().map(|input| tick.record(input)).collect();
+    let outputs: Vec<Column> = pins.writes.iter().map(|_| tick.scope.memory.held()).collect();
+    tick.call(OneLane {
+        mechanism,
+        params: pins.params.numbers().map(|(name, param)| (name.to_owned(), param)).collect(),
+        dt: tick.timeline.dt(),
+        held: vec![0.0; inputs.len()],
+        measured: vec![0.0; outputs.len()],
+        inputs,
+        outputs: outputs.clone(),
+        is_well: false,
+        reached: START,
+    });
+    for (&signal, output) in pins.writes.iter().zip(&outputs) {
+        tick.write(signal, tick.scope.each_row_alike(output));
+    }
+}
+
+impl<M: Mechanism> OneLane<M> {
     fn note(&mut self, outcome: Result<(), String>, row: u64, batch: &Batch) {
-        self.row = outcome.is_ok().then_some(row);
+        self.is_well = outcome.is_ok();
         if let Err(why) = outcome {
             batch.end(0, Status::Error { row, message: format!("at tick {row}, in the plant: {why}") });
         }
     }
 }
 
-impl<M: Mechanism> Block for ForeignPlant<M> {
+impl<M: Mechanism> Hook for OneLane<M> {
     fn reset(&mut self, batch: &Batch) {
-        self.row = None;
+        self.is_well = false;
+        self.reached = START;
         if !batch.ended_before(0) {
             let params: Vec<_> =
                 self.params.iter().map(|(name, param)| (name.as_str(), batch.value(*param, 0))).collect();
-            let outcome = self.mechanism.begin(&params, &mut self.outputs);
+            let outcome = self.mechanism.begin(&params, &mut self.measured);
             self.note(outcome, 0, batch);
         }
     }
 
-    fn step(&mut self, row: Row, _: &Batch) {
-        self.terminals.outputs.iter().zip(&self.outputs).for_each(|(column, &value)| column.broadcast(row.slot, value));
-    }
-
-    fn advance(&mut self, row: Row, batch: &Batch) {
-        self.inputs.iter_mut().zip(&self.terminals.inputs).for_each(|(value, column)| *value = column.get(row.slot, 0));
-        self.terminals.disturbance.iter().for_each(|disturbance| self.inputs[0] += disturbance.get(row.slot, 0));
+    fn call(&mut self, row: Row, batch: &Batch) {
+        for (value, column) in self.held.iter_mut().zip(&self.inputs) {
+            *value = column.get(row.slot, 0);
+        }
         // A value that is not finite ends the run as diverged, and is not passed on.
-        if self.row.is_some()
-            && !batch.ended_before(row.k + 1)
+        if row.k > 0
+            && self.is_well
+            && !batch.ended_before(row.k)
             && !batch.stopped()
-            && self.inputs.iter().chain(&self.outputs).all(|value| value.is_finite())
+            && self.held.iter().chain(&self.measured).all(|value| value.is_finite())
         {
-            let outcome = self.mechanism.advance(row, &self.inputs, self.dt, &mut self.outputs);
-            self.note(outcome, row.k + 1, batch);
+            let outcome = self.mechanism.advance(self.reached, &self.held, self.dt, &mut self.measured);
+            self.note(outcome, row.k, batch);
+            self.reached = row;
+        }
+        for (column, &value) in self.outputs.iter().zip(&self.measured) {
+            column.broadcast(value);
         }
     }
 
     fn finish(&mut self, batch: &Batch) {
-        if let Some(row) = self.row {
+        if self.is_well {
             let outcome = self.mechanism.end();
-            self.note(outcome, row + 1, batch);
+            self.note(outcome, self.reached.k + 1, batch);
         }
     }
 }

@@ -71,7 +71,7 @@ impl Manifest {
                 name: gethostname::gethostname().to_string_lossy().into(),
                 os: OS.into(),
                 arch: ARCH.into(),
-                vectors: crate::sim::vector_width().into(),
+                vectors: crate::lanes::vector_width().into(),
             },
             rung: ["HiL", "PiL", "SiL"].into_iter().find(|&rung| rungs().any(|used| used == rung)).map(Into::into),
             devices: seen.identities.iter().cloned().map(|(link, identity)| Identity { link, identity }).collect(),

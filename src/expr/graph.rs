@@ -2,11 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::op::{Instruction, Op, Table};
-use crate::sim::{Column, vectorized};
+use foldhash::fast::FixedState;
+
+use super::{Op, Table};
 
 /// A node's place in its graph.
 pub type Id = usize;
+
+/// A map that is quick for small keys.
+pub type IdMap<V, K = Id> = HashMap<K, V, FixedState>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
@@ -21,8 +25,8 @@ pub enum Node {
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
-    pub(super) tables: Vec<Table>,
-    known: HashMap<Node, Id>,
+    pub tables: Vec<Table>,
+    known: IdMap<Id, Node>,
 }
 
 impl Graph {
@@ -73,16 +77,29 @@ impl Graph {
         let [a, b, c] = args;
         match (op, args.map(|id| self.value(id))) {
             (_, [Some(a), Some(b), Some(c)]) => {
-                let value = self.fold(op, [a, b, c]);
+                let value = op.evaluate([a, b, c], &self.tables);
                 self.constant(value)
             }
             (Op::If, [Some(condition), ..]) if !condition.is_nan() => [b, c][usize::from(condition == 0.0)],
             (Op::Mul | Op::Div, [_, Some(1.0), _]) => a,
             (Op::Mul, [Some(1.0), ..]) => b,
+            (Op::Max, [_, Some(low), _]) if self.bounds(a)[0] >= low => a,
+            (Op::Min, [_, Some(high), _]) if self.bounds(a)[1] <= high => a,
             (Op::Pow, [_, Some(0.5), _]) => self.unary(Op::Sqrt, a),
             (Op::Pow, [_, Some(n), _]) if n.fract() == 0.0 && (1.0..=16.0).contains(&n) => self.power(a, n as u32),
             _ => self.add(Node::Apply(op, args)),
         }
+    }
+
+    /// The least and the greatest that a node can be, as far as a clamp between numbers tells. It may still be NaN.
+    pub fn bounds(&self, id: Id) -> [f64; 2] {
+        let limit = |id: Id, wanted: Op| match self.nodes[id] {
+            Node::Apply(op, [inner, limit, _]) if op == wanted => Some((inner, self.value(limit)?)),
+            _ => None,
+        };
+        let (inner, high) = limit(id, Op::Min).unwrap_or((id, f64::INFINITY));
+        let low = limit(inner, Op::Max).map_or(f64::NEG_INFINITY, |(_, low)| low);
+        [low.min(high), high]
     }
 
     fn power(&mut self, base: Id, n: u32) -> Id {
@@ -94,15 +111,8 @@ impl Graph {
         if n % 2 == 1 { self.binary(Op::Mul, square, base) } else { square }
     }
 
-    fn fold(&self, op: Op, values: [f64; 3]) -> f64 {
-        let instruction = Instruction { op, out: Column::held(1), args: values.map(|_| Column::held(1)) };
-        instruction.args.iter().zip(values).for_each(|(column, value)| column.fill(0, value));
-        execute(std::slice::from_ref(&instruction), 0..1, &self.tables);
-        instruction.out.get(0, 0)
-    }
-
     /// The number of a table among this graph's.
-    pub(super) fn table(&mut self, table: &Table) -> usize {
+    pub fn add_table(&mut self, table: &Table) -> usize {
         self.tables.iter().position(|known| known == table).unwrap_or_else(|| {
             self.tables.push(table.clone());
             self.tables.len() - 1
@@ -111,20 +121,45 @@ impl Graph {
 
     /// The nodes that `roots` need, themselves included, arguments first.
     pub fn needed(&self, roots: &[Id]) -> Vec<Id> {
-        let mut seen = std::collections::BTreeSet::new();
+        self.needed_beyond(roots, |_| false)
+    }
+
+    /// The same, less those that are `done` and all that only they need.
+    pub fn needed_beyond(&self, roots: &[Id], done: impl Fn(Id) -> bool) -> Vec<Id> {
+        let mut seen = vec![false; roots.iter().max().map_or(0, |last| last + 1)];
+        let mut needed = Vec::new();
         let mut pending = roots.to_vec();
         while let Some(id) = pending.pop() {
-            if let (true, Node::Apply(_, args)) = (seen.insert(id), self.nodes[id]) {
-                pending.extend(args);
+            if !std::mem::replace(&mut seen[id], true) && !done(id) {
+                needed.push(id);
+                if let Node::Apply(_, args) = self.nodes[id] {
+                    pending.extend(args);
+                }
             }
         }
-        seen.into_iter().collect()
+        needed.sort_unstable();
+        needed
+    }
+
+    /// The value of each root, given those of the leaves.
+    pub fn evaluate(&self, roots: &[Id], leaf: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut values = vec![f64::NAN; self.nodes.len()];
+        for id in self.needed(roots) {
+            values[id] = match self.nodes[id] {
+                Node::Constant(bits) => f64::from_bits(bits),
+                Node::Leaf(index) => leaf(index),
+                Node::Apply(op, args) => op.evaluate(args.map(|arg| values[arg]), &self.tables),
+            };
+        }
+        roots.iter().map(|&root| values[root]).collect()
     }
 
     /// For each node, whether it is one of `ids` or is worked out from one.
     pub fn depending_on(&self, ids: &[Id]) -> Vec<bool> {
         let mut depends = vec![false; self.nodes.len()];
-        ids.iter().for_each(|&id| depends[id] = true);
+        for &id in ids {
+            depends[id] = true;
+        }
         for (id, node) in self.nodes.iter().enumerate() {
             if let Node::Apply(_, args) = node {
                 depends[id] |= args.iter().any(|&arg| depends[arg]);
@@ -135,9 +170,9 @@ impl Graph {
 
     /// `roots` again, with the first node of each pair replaced by the second.
     pub fn substitute(&mut self, roots: &[Id], replacements: &[(Id, Id)]) -> Vec<Id> {
-        let mut new: HashMap<Id, Id> = replacements.iter().copied().collect();
-        for id in self.needed(roots) {
-            if let (false, Node::Apply(op, args)) = (new.contains_key(&id), self.nodes[id]) {
+        let mut new: IdMap<Id> = replacements.iter().copied().collect();
+        for id in self.needed_beyond(roots, |id| new.contains_key(&id)) {
+            if let Node::Apply(op, args) = self.nodes[id] {
                 let rebuilt = self.apply(op, args.map(|arg| *new.get(&arg).unwrap_or(&arg)));
                 new.insert(id, rebuilt);
             }
@@ -146,13 +181,16 @@ impl Graph {
     }
 
     /// Copies `root` from another graph, whose leaves become these nodes.
-    pub(super) fn import(&mut self, other: &Graph, root: Id, leaves: &[Id]) -> Id {
+    pub fn import(&mut self, other: &Graph, root: Id, leaves: &[Id]) -> Id {
         let mut new = vec![0; other.nodes.len()];
         for id in other.needed(&[root]) {
             new[id] = match other.nodes[id] {
                 Node::Leaf(leaf) => leaves[leaf],
                 Node::Apply(op, args) => {
-                    let op = if let Op::Table(table) = op { Op::Table(self.table(&other.tables[table])) } else { op };
+                    let op = match op {
+                        Op::Table(table, lookup) => Op::Table(self.add_table(&other.tables[table]), lookup),
+                        op => op,
+                    };
                     self.apply(op, args.map(|arg| new[arg]))
                 }
                 constant => self.add(constant),
@@ -160,13 +198,4 @@ impl Graph {
         }
         new[root]
     }
-}
-
-/// Runs instructions over rows of a tile.
-pub(super) fn execute(instructions: &[Instruction], slots: std::ops::Range<usize>, tables: &[Table]) {
-    vectorized!(s => {
-        for instruction in instructions {
-            instruction.execute(s, slots.clone(), tables);
-        }
-    });
 }

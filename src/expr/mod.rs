@@ -1,16 +1,14 @@
-//! The expression language: parsed once, rewritten as a graph, and evaluated over lanes.
+//! The expression language: parsed once to a graph, from which others are derived.
 
 mod calculus;
-mod curve;
+mod expression;
 mod graph;
 mod op;
 mod parse;
-mod parsed;
-mod program;
+mod table;
 
-pub use curve::Curve;
-pub use graph::{Graph, Id, Node};
-pub use op::Op;
+pub use expression::Expr;
+pub use graph::{Graph, Id, IdMap, Node};
+pub use op::{Op, Predicate};
 pub use parse::{FUNCTIONS, RESERVED, SyntaxError};
-pub use parsed::Expr;
-pub use program::{Compiler, Program};
+pub use table::{Lookup, Table};

@@ -1,7 +1,6 @@
 //! Text to a graph, by recursive descent.
 
-use super::op::Table;
-use super::{Expr, Graph, Id, Op};
+use super::{Expr, Graph, Id, Lookup, Op, Table};
 
 const MAX_DEPTH: usize = 64;
 
@@ -307,8 +306,8 @@ impl Parser {
         }
         let graph = &mut self.graph;
         if let (Some(x_values), Some(y)) = (x_numbers, y_numbers) {
-            let table = graph.table(&Table { x: x_values, y });
-            return Ok(graph.unary(Op::Table(table), x));
+            let table = graph.add_table(&Table { x: x_values, y });
+            return Ok(graph.unary(Op::Table(table, Lookup::Value), x));
         }
         // Points that are not numbers may differ by lane. Each segment then adds its share.
         let nan = graph.constant(f64::NAN);

@@ -12,35 +12,23 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::Pulse;
 use super::messages::{PULSE, Reply, Request, SLOT, Start};
 use crate::bench::{Context, Job, Preparations, Settings};
+use crate::lanes::{Column, Shape};
 use crate::plan::{self, Plan, Source};
-use crate::sim::{Batch, Block, Column, Rig, Row, Shape};
+use crate::sim::{Batch, Hook, Rig, Row};
 
-#[derive(Clone, Copy)]
-pub(super) struct Shared(&'static [AtomicU64]);
-
-impl Shared {
-    pub fn pulse(self) -> Pulse {
-        Pulse(&self.0[PULSE])
-    }
-
-    pub fn witness(self, signals: &[Column]) -> Witness {
-        Witness { shared: self, signals: signals.to_vec(), run: &[] }
-    }
-}
-
-/// The last block of a loop, which copies each row into the shared file.
-pub(super) struct Witness {
-    shared: Shared,
+/// Copies each row into the shared file, once all its signals are known.
+struct RowCopier {
+    shared: &'static [AtomicU64],
     signals: Vec<Column>,
     run: &'static [AtomicU64],
 }
 
-impl Block for Witness {
+impl Hook for RowCopier {
     fn reset(&mut self, _: &Batch) {
-        self.run = &self.shared.0[self.shared.0[SLOT].load(Ordering::Relaxed) as usize..];
+        self.run = &self.shared[self.shared[SLOT].load(Ordering::Relaxed) as usize..];
     }
 
-    fn step(&mut self, row: Row, _: &Batch) {
+    fn call(&mut self, row: Row, _: &Batch) {
         for (signal, word) in self.signals.iter().zip(&self.run[1 + row.k as usize * self.signals.len()..]) {
             word.store(signal.get(row.slot, 0).to_bits(), Ordering::Relaxed);
         }
@@ -100,7 +88,7 @@ fn requests() -> impl Iterator<Item = io::Result<String>> {
 pub fn serve_runs(host: &Settings) -> io::Result<()> {
     let (mut replies, mut lines) = (Replies::divert()?, requests());
     let (shared, start): (PathBuf, Start) = serde_json::from_str(&lines.next().unwrap_or(Ok(String::new()))?)?;
-    let shared = Shared(map(&shared)?);
+    let shared = map(&shared)?;
     let plan = Plan::read(
         Source::new("plan", &start.plan, &start.folder),
         &plan::Options { glance: Some(plan::Glance::All), ..host.reading() },
@@ -120,15 +108,21 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
         let place = rigs.iter().position(|known| known.0 == key).unwrap_or_else(|| {
             let job = Job { seen: std::rc::Rc::clone(&seen), ..Job::new(&context, request.scenario, &boards) };
             let wired = &job.scenario.loops[request.place];
-            let copier = |signals: &[Column]| Some(Box::new(shared.witness(signals)) as Box<dyn Block>);
-            rigs.push((key, job.assemble(wired, Shape { width: 1, rows: 64 }, Some(shared.pulse()), copier)));
+            let (rig, ()) = job.compile(wired, Shape { width: 1, rows: 64 }, |tick| {
+                job.build_nodes(wired, tick, Some(Pulse(&shared[PULSE])));
+                let signals = tick.record_signals();
+                tick.call(RowCopier { shared, signals, run: &[] });
+            });
+            rigs.push((key, rig));
             rigs.len() - 1
         });
         let rig = &mut rigs[place].1;
         batch.begin([0].into_iter());
         batch.samples.fill(request.sample);
-        batch.swept.iter().zip(&request.values).for_each(|(column, &value)| column.fill(0, value));
-        shared.0[SLOT].store(request.slot as u64, Ordering::Relaxed);
+        for (column, &value) in batch.swept.iter().zip(&request.values) {
+            column.fill(0, value);
+        }
+        shared[SLOT].store(request.slot as u64, Ordering::Relaxed);
         let _ended = rig.run(&batch, |_| ControlFlow::Continue(()));
         let reply = serde_json::to_string(&Reply { status: batch.statuses()[0].clone(), seen: seen.take() })?;
         replies.write_all((reply + "\n").as_bytes())?;

@@ -1,100 +1,82 @@
 //! `always`, `never` and `eventually`. Each asks whether one condition is ever false.
 
-use fearless_simd::prelude::*;
-
-use super::Check;
 use super::verdict::{NOT_A_NUMBER, OUTLASTS};
-use crate::expr::{Compiler, Op, Program};
-use crate::plan::{Formula, Quantifier, Window};
-use crate::sim::{Batch, Column, LANES, Pack, Tile, Vector, vectorized};
+use super::{Check, Verdict};
+use crate::compile::Value;
+use crate::lanes::Column;
+use crate::plan::{Quantifier, Window};
+use crate::sim::{Tick, Tile};
 
-#[derive(Clone, Default)]
-struct State {
-    /// The least distance from being false.
-    distance: Pack,
-    /// When it was first false.
-    false_at: Pack,
-    /// NaN once the condition has been.
-    undefined: Pack,
+/// Stands for the time at which a condition was first false, if it has only been unknown.
+const ONLY_UNKNOWN: f64 = f64::MAX;
+
+/// The least so far of a value, which the tick keeps up in every row, and that as the window ended.
+struct Least {
+    running: Column,
+    in_window: Column,
+}
+
+impl Least {
+    fn of<'s>(tick: &mut Tick<'s, '_>, value: Value<'s>) -> Self {
+        let running = tick.carried(f64::INFINITY);
+        tick.keep(&running, value.min_or(running.now));
+        Self { running: running.column, in_window: tick.scope.memory.held() }
+    }
 }
 
 pub(super) struct Condition {
     quantifier: Quantifier,
     window: Window,
-    program: Program,
-    truth: Column,
-    distance: Column,
-    states: Vec<State>,
+    /// The time of the window's last row.
+    end: f64,
+    /// From being false.
+    distance: Least,
+    false_at: Least,
+    /// For `eventually`, which an unknown spoils even beside a row that holds: 0 once there has been one.
+    known: Option<Least>,
 }
 
 impl Condition {
-    pub fn new(
-        quantifier: Quantifier,
-        formula: &Formula,
-        window: Window,
-        compiler: &mut Compiler,
-        scratch: &[Column; 3],
-    ) -> Self {
-        let condition = compiler.add(&formula.expr);
-        let watched =
-            if quantifier == Quantifier::Always { condition } else { compiler.graph.unary(Op::Not, condition) };
-        let [truth, distance, _] = scratch.clone();
-        let outputs = [(watched, truth.clone()), (compiler.graph.distance(watched), distance.clone())];
+    pub fn new<'s>(quantifier: Quantifier, condition: Value<'s>, window: Window, tick: &mut Tick<'s, '_>) -> Self {
+        let watched = if quantifier == Quantifier::Always { condition } else { !condition };
+        let distance = tick.scope.build(|graph| graph.distance(watched.id));
+        let false_at = watched.equals(0.0).select(tick.time(), watched.is_nan().select(ONLY_UNKNOWN, f64::INFINITY));
+        tick.cut_before(window.first);
+        tick.cut_before(window.last + 1);
+        let end = tick.timeline.time(window.last);
+        let known = (quantifier == Quantifier::Eventually).then(|| Least::of(tick, !watched.is_nan()));
         Self {
             quantifier,
             window,
-            program: compiler.compile(&outputs),
-            states: vec![State::default(); truth.width()],
-            truth,
-            distance,
-        }
-    }
-
-    pub fn reset(&self, batch: &Batch) {
-        self.program.reset(batch);
-        for state in &self.states {
-            state.distance.fill(f64::INFINITY);
-            state.false_at.fill(f64::INFINITY);
-            state.undefined.fill(0.0);
+            end,
+            known,
+            distance: Least::of(tick, distance),
+            false_at: Least::of(tick, false_at),
         }
     }
 
     pub fn fold(&self, tile: Tile) {
-        let slots = tile.slots(self.window.first, self.window.last);
-        if slots.is_empty() {
-            return;
-        }
-        self.program.run_rows(slots.clone());
-        vectorized!(s => {
-            for (pack, state) in self.states.iter().enumerate() {
-                let (mut least, mut false_at) = (state.distance.load(s), Vector::splat(s, f64::INFINITY));
-                let mut undefined = state.undefined.load(s).is_nan();
-                for slot in slots.clone().rev() {
-                    let (truth, distance) = (self.truth.row(slot)[pack].load(s), self.distance.row(slot)[pack].load(s));
-                    least = distance.simd_lt(least).select(distance, least);
-                    false_at = truth.simd_eq(0.0).select(Vector::splat(s, tile.times[slot]), false_at);
-                    undefined |= truth.is_nan();
-                }
-                state.distance.store(least);
-                state.false_at.store_if(state.false_at.load(s).simd_eq(f64::INFINITY), false_at);
-                state.undefined.store_if(undefined, Vector::splat(s, f64::NAN));
+        for Least { running, in_window } in [&self.distance, &self.false_at].into_iter().chain(&self.known) {
+            if tile.end() == self.window.first {
+                running.fill(0, f64::INFINITY);
+            } else if tile.end() == self.window.last + 1 {
+                in_window.copy(0, running);
             }
-        });
+        }
     }
 
-    /// `end` is the time of the window's last row.
-    pub fn check(&self, lane: usize, end: f64) -> Check {
-        let State { distance, false_at, undefined } = &self.states[lane / LANES];
-        let [distance, false_at, undefined] = [distance, false_at, undefined].map(|pack| pack.get(lane % LANES));
+    pub fn check(&self, lane: usize) -> Check {
+        let [distance, false_at] = [&self.distance, &self.false_at].map(|least| least.in_window.get(0, lane));
         let distance = if self.quantifier == Quantifier::Eventually { -distance } else { distance };
         let check = Check::pass(distance, distance);
-        match (self.quantifier, false_at.is_finite()) {
+        let was_unknown = || self.known.as_ref().is_some_and(|known| known.in_window.get(0, lane) == 0.0);
+        match (self.quantifier, false_at < ONLY_UNKNOWN) {
             (Quantifier::Always, true) => check.failed(false_at, "the condition was false"),
             (Quantifier::Never, true) => check.failed(false_at, "the condition was true"),
-            _ if undefined.is_nan() => Check::unmeasured(super::Verdict::Inconclusive, NOT_A_NUMBER),
+            _ if false_at == ONLY_UNKNOWN || was_unknown() => Check::unmeasured(Verdict::Inconclusive, NOT_A_NUMBER),
             (Quantifier::Eventually, true) => check,
             _ if self.window.outlasts => check.inconclusive(OUTLASTS),
-            (Quantifier::Eventually, false) => check.failed(end, "the condition was never true"),
+            (Quantifier::Eventually, false) => check.failed(self.end, "the condition was never true"),
             _ => check,
         }
     }

@@ -4,11 +4,14 @@ use std::cell::Cell;
 
 use fearless_simd::prelude::*;
 
+use super::extremes::Extremes;
 use super::span::{Event, Integrand, Interval, Source, Span, Values, outside};
 use super::verdict::OUTLASTS;
 use super::{Check, Verdict};
+use crate::expr::{Id, IdMap};
+use crate::lanes::{Column, LANES, Mask, Pack, Vector, clamp, vectorized};
 use crate::plan::{Band, Bounds, Metric, Window};
-use crate::sim::{Column, LANES, Mask, Pack, Shape, Tile, Timeline, Vector, clamp, vectorized};
+use crate::sim::{SignalId, Tick, Tile, Timeline};
 
 /// What to measure.
 #[derive(Clone, Copy)]
@@ -53,41 +56,91 @@ impl Gauge {
     }
 }
 
+/// A signal, or with a reference, that reference less the signal. Both are places among the signals.
+#[derive(Clone, Copy, PartialEq)]
+struct Subject {
+    signal: usize,
+    reference: Option<usize>,
+    /// Whether only its largest magnitude is wanted.
+    peak: bool,
+}
+
 pub(super) struct Metrics {
     spans: Vec<Span>,
+    /// What each span is of.
+    subjects: Vec<Subject>,
+    /// What the tick keeps up, by the value's id and whether that is only of its magnitude.
+    extremes: IdMap<Extremes, (Id, bool)>,
     signals: Vec<Column>,
-    shape: Shape,
     timeline: Timeline,
 }
 
 const INFINITY: f64 = f64::INFINITY;
 
 impl Metrics {
-    pub fn new(shape: Shape, signals: &[Column], timeline: &Timeline) -> Self {
-        Self { spans: Vec::new(), signals: signals.to_vec(), shape, timeline: timeline.clone() }
+    pub fn new(tick: &mut Tick) -> Self {
+        let signals = tick.record_signals();
+        Self {
+            spans: Vec::new(),
+            subjects: Vec::new(),
+            extremes: IdMap::default(),
+            signals,
+            timeline: tick.timeline.clone(),
+        }
     }
 
-    fn span(&mut self, source: Source, rows: (u64, u64)) -> usize {
-        self.spans.iter().position(|span| span.source == source && span.rows == rows).unwrap_or_else(|| {
-            self.spans.push(Span::new(source, rows, self.shape, &self.signals));
+    fn source(&mut self, tick: &mut Tick, Subject { signal, reference, peak }: Subject) -> Source {
+        let mut value = tick.signal(SignalId(signal));
+        let mut reference = reference.map(|reference| tick.signal(SignalId(reference)));
+        // The extremes of an error follow from the signal's, unless its reference moves.
+        if let Some(moving) = reference.take_if(|reference| !reference.is_steady()) {
+            value = moving - value;
+        }
+        let is_steady = value.is_steady();
+        let peak = peak && !is_steady;
+        let new = || if peak { Extremes::of_magnitude(tick, value) } else { Extremes::of(tick, value) };
+        let extremes = self.extremes.entry((value.id, peak)).or_insert_with(new).clone();
+        Source {
+            column: tick.record(value),
+            reference: reference.map(|reference| tick.record(reference)),
+            extremes,
+            is_steady,
+        }
+    }
+
+    /// The place of a span, added unless it is there.
+    fn span(&mut self, tick: &mut Tick, subject: Subject, rows: (u64, u64)) -> usize {
+        let mut known = self.subjects.iter().zip(&self.spans);
+        known.position(|(known, span)| *known == subject && span.rows == rows).unwrap_or_else(|| {
+            let source = self.source(tick, subject);
+            if !source.is_steady {
+                tick.cut_before(rows.0);
+                tick.cut_before(rows.1 + 1);
+            }
+            self.subjects.push(subject);
+            self.spans.push(Span::new(source, rows));
             self.spans.len() - 1
         })
     }
 
-    pub fn gauge(&mut self, request: Request) -> Gauge {
+    pub fn gauge(&mut self, tick: &mut Tick, request: Request) -> Gauge {
         use Metric::*;
         let Request { metric, signal, reference, band, window: Window { first, last, .. }, bounds } = request;
         let tail = self.timeline.last_tenth(first, last);
         let is_step = matches!((metric, band), (RiseTime | Overshoot | Undershoot, _) | (SettlingTime, Band::Pct(_)));
-        let source = Source {
+        let subject = Subject {
             signal,
             reference: (metric.needs_reference() && !is_step).then_some(reference),
             peak: metric == PeakCommand,
         };
-        let place = self.span(source, (if matches!(metric, SteadyStateError | Ripple) { tail } else { first }, last));
+        let place =
+            self.span(tick, subject, (if matches!(metric, SteadyStateError | Ripple) { tail } else { first }, last));
         let step = is_step.then(|| {
-            let source = Source { signal: reference, reference: None, peak: false };
-            (self.span(source, (first, last - 1)), (first > 0).then(|| self.span(source, (first - 1, first))))
+            let subject = Subject { signal: reference, reference: None, peak: false };
+            (
+                self.span(tick, subject, (first, last - 1)),
+                (first > 0).then(|| self.span(tick, subject, (first - 1, first))),
+            )
         });
         let span = &mut self.spans[place];
         let within = |low, high| Interval { low, high, step_to: is_step.then_some(reference) };
@@ -112,13 +165,19 @@ impl Metrics {
             _ => None,
         };
         let breach = allowed.map(|allowed| span.watch(Event::Exit, allowed));
-        let results = vec![Default::default(); self.shape.width];
+        let results = vec![Default::default(); tick.scope.memory.shape().width];
         Gauge { request, span: place, parts, breach, step, tail_time: self.timeline.time(tail), results }
     }
 
     #[inline]
     pub fn fold(&mut self, tile: Tile) {
-        self.spans.iter_mut().filter(|span| span.needs(tile)).for_each(|span| span.fold(tile, &self.signals));
+        vectorized!(s => {
+            for span in &mut self.spans {
+                if span.needs(tile) {
+                    span.fold(s, tile, &self.signals);
+                }
+            }
+        });
     }
 
     /// Works out a metric in every lane, once the runs have ended.

@@ -5,14 +5,19 @@ use std::collections::VecDeque;
 
 use fearless_simd::prelude::*;
 
+use super::extremes::Extremes;
 use super::verdict::{NOT_A_NUMBER, OUTLASTS};
 use super::{Check, Verdict};
-use crate::expr::{Compiler, Program};
+use crate::compile::Value;
+use crate::lanes::{Column, LANES, Pack, lanes_of, packs, vectorized};
 use crate::plan::{Hold, When, Window};
-use crate::sim::{Batch, Column, LANES, Tile, Timeline, lanes_of, vectorized};
+use crate::sim::{Tick, Tile, Timeline};
 
-/// A pack's conditions in one row: a byte of lanes each for trigger, response, `until`, and any of them being NaN.
-type Truths = u64;
+/// The bits of a row's code: for each condition, and for any of them being NaN.
+const TRIGGER: u8 = 1;
+const RESPONSE: u8 = 2;
+const UNTIL: u8 = 4;
+const UNDEFINED: u8 = 8;
 
 struct Rule {
     when: When,
@@ -60,8 +65,9 @@ impl Lane {
         }
     }
 
-    /// Takes in the rows before `end`, through which the conditions keep these values.
-    fn advance(&mut self, rule: &Rule, end: u64, [trigger, response, until, undefined]: [bool; 4]) {
+    /// Takes in the rows before `end`, through which the conditions have this code.
+    fn advance(&mut self, rule: &Rule, end: u64, code: u8) {
+        let [trigger, response, until, undefined] = [TRIGGER, RESPONSE, UNTIL, UNDEFINED].map(|bit| code & bit != 0);
         let Rule { when, window, timeline } = rule;
         let start = std::mem::replace(&mut self.row, end);
         if start == end {
@@ -141,67 +147,57 @@ impl Lane {
 
 pub(super) struct Response {
     rule: Rule,
-    program: Program,
-    /// Trigger, response and `until`.
-    columns: Vec<Column>,
-    truths: Vec<Truths>,
+    /// The conditions in each row, as the bits of a whole number, and its extremes in each tile.
+    codes: Column,
+    extremes: Extremes,
+    /// Those of the latest row.
+    latest: Vec<Pack>,
     lanes: Vec<Lane>,
 }
 
-fn truths_of(truths: Truths, lane: usize) -> [bool; 4] {
-    [0, 8, 16, 24].map(|shift| truths >> (shift + lane) & 1 == 1)
-}
-
 impl Response {
-    pub fn new(
-        when: &When,
-        window: Window,
-        timeline: &Timeline,
-        compiler: &mut Compiler,
-        scratch: &[Column; 3],
-    ) -> Self {
-        let until = if let Hold::Until(until) = &when.hold { Some(until) } else { None };
-        let formulas = [&when.trigger, &when.response].into_iter().chain(until);
-        let outputs: Vec<_> = formulas.map(|formula| compiler.add(&formula.expr)).zip(scratch.clone()).collect();
-        let width = scratch[0].width();
+    /// `conditions` are the trigger, the response and any `until`.
+    pub fn new<'s>(when: &When, conditions: &[Value<'s>], window: Window, tick: &mut Tick<'s, '_>) -> Self {
+        let undefined = conditions.iter().map(|condition| condition.is_nan()).reduce(|a, b| a | b);
+        let bits = conditions.iter().map(|condition| !condition.equals(0.0)).zip([TRIGGER, RESPONSE, UNTIL]);
+        let parts = bits
+            .chain(undefined.map(|undefined| (undefined, UNDEFINED)))
+            .map(|(holds, bit)| holds.select(f64::from(bit), 0.0));
+        let code = parts.reduce(|a, b| a + b).expect("there is a trigger");
+        let width = tick.scope.memory.shape().width;
         Self {
-            rule: Rule { when: when.clone(), window, timeline: timeline.clone() },
-            program: compiler.compile(&outputs),
-            columns: scratch[..outputs.len()].to_vec(),
-            truths: vec![0; width],
+            rule: Rule { when: when.clone(), window, timeline: tick.timeline.clone() },
+            codes: tick.record(code),
+            extremes: Extremes::of(tick, code),
+            latest: packs(width),
             lanes: vec![Lane::default(); width * LANES],
         }
     }
 
-    pub fn reset(&mut self, batch: &Batch) {
-        self.program.reset(batch);
-        self.truths.fill(0);
+    pub fn reset(&mut self) {
+        for pack in &self.latest {
+            pack.fill(0.0);
+        }
         for lane in &mut self.lanes {
             lane.pending.clear();
             *lane = Lane { pending: std::mem::take(&mut lane.pending), ..Lane::default() };
         }
     }
 
-    pub fn fold(&mut self, tile: Tile, lanes_in_use: usize) {
-        let (rows, width) = (tile.times.len(), self.truths.len());
-        self.program.run_rows(0..rows);
-        let Self { rule, columns, truths, lanes, .. } = self;
-        let (until, triggers, responses) = (columns.get(2).map(Column::all), columns[0].all(), columns[1].all());
+    pub fn fold(&mut self, tile: Tile) {
+        let Self { rule, codes, extremes, latest, lanes } = self;
         vectorized!(s => {
-            for (slot, (triggers, responses)) in triggers.chunks_exact(width).zip(responses.chunks_exact(width)).take(rows).enumerate() {
-                for (pack, ((trigger, response), before)) in triggers.iter().zip(responses).zip(truths.iter_mut()).enumerate() {
-                    let (trigger, response) = (trigger.load(s), response.load(s));
-                    let mut now = (!trigger.simd_eq(0.0)).to_bitmask() | (!response.simd_eq(0.0)).to_bitmask() << 8;
-                    let mut undefined = trigger.is_nan() | response.is_nan();
-                    if let Some(until) = until {
-                        let until = until[slot * width + pack].load(s);
-                        now |= (!until.simd_eq(0.0)).to_bitmask() << 16;
-                        undefined |= until.is_nan();
-                    }
-                    now |= undefined.to_bitmask() << 24;
-                    if now != *before {
-                        let lanes = lanes[..lanes_in_use].get_mut(pack * LANES..).unwrap_or_default();
-                        change(rule, lanes, tile.first + slot as u64, std::mem::replace(before, now), now);
+            for (pack, (latest, lanes)) in latest.iter().zip(lanes.chunks_exact_mut(LANES)).enumerate() {
+                let [least, greatest] = extremes.load(s, pack);
+                if (least.simd_eq(latest.load(s)) & greatest.simd_eq(least)).all_true() {
+                    continue;
+                }
+                for row in tile.rows() {
+                    let now = codes.row(row.slot)[pack].load(s);
+                    let changed = (!now.simd_eq(latest.load(s))).to_bitmask();
+                    if changed != 0 {
+                        change(rule, lanes, changed, row.k, latest);
+                        latest.store(now);
                     }
                 }
             }
@@ -209,19 +205,16 @@ impl Response {
     }
 
     pub fn check(&mut self, lane: usize) -> Check {
-        let truths = truths_of(self.truths[lane / LANES], lane % LANES);
-        self.lanes[lane].advance(&self.rule, self.rule.timeline.rows(), truths);
+        let code = self.latest[lane / LANES].get(lane % LANES);
+        self.lanes[lane].advance(&self.rule, self.rule.timeline.rows(), code as u8);
         self.lanes[lane].conclude(&self.rule)
     }
 }
 
 /// Brings up to `row` those lanes of a pack whose conditions change in it.
 #[inline(never)]
-fn change(rule: &Rule, lanes: &mut [Lane], row: u64, before: Truths, now: Truths) {
-    let changed = before ^ now;
-    for place in lanes_of(changed | changed >> 8 | changed >> 16 | changed >> 24) {
-        if let Some(lane) = lanes.get_mut(place) {
-            lane.advance(rule, row, truths_of(before, place));
-        }
+fn change(rule: &Rule, lanes: &mut [Lane], changed: u64, row: u64, before: &Pack) {
+    for place in lanes_of(changed) {
+        lanes[place].advance(rule, row, before.get(place) as u8);
     }
 }

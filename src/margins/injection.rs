@@ -10,7 +10,6 @@ use num_complex::Complex64;
 use super::response::{Margins, Point, angle, log_size};
 use super::{Probe, Variant};
 use crate::sim::random::Stream;
-use crate::sim::{Batch, Block, Column, LANES, Row};
 
 /// Why a measurement shows no margins.
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +29,10 @@ pub enum Unmeasured {
     #[error("the loop is too slow for an injection as long as its scenario; lengthen `duration`")]
     TooSlow,
 }
+
+/// With no `amplitude`, the signal's peak in the scenario is so many times the injected one, unless it was at rest.
+pub const PEAKS_PER_AMPLITUDE: f64 = 100.0;
+pub const AMPLITUDE_AT_REST: f64 = 0.01;
 
 /// A closed loop whose squared gain stays below this returns nothing.
 const SILENT: f64 = 1e-6;
@@ -66,7 +69,7 @@ fn transform(values: &mut [Complex64]) {
 pub struct Excitation {
     probe: Probe,
     spectrum: Vec<Complex64>,
-    samples: Vec<f64>,
+    pub samples: Vec<f64>,
 }
 
 impl Excitation {
@@ -91,7 +94,7 @@ impl Excitation {
     }
 
     fn amplitude(&self, peak: f64) -> f64 {
-        self.probe.amplitude.unwrap_or(if peak > 0.0 { peak / 100.0 } else { 0.01 })
+        self.probe.amplitude.unwrap_or(if peak > 0.0 { peak / PEAKS_PER_AMPLITUDE } else { AMPLITUDE_AT_REST })
     }
 
     /// What the injection changed in each sample, as a share of its amplitude.
@@ -120,41 +123,6 @@ impl Excitation {
             (0..period).map(|i| (change(period + i) - drift * (i as f64 - period as f64 / 2.0)).into()).collect();
         transform(&mut spectrum);
         (0..=period / 2).map(|k| 1.0 - spectrum[k] / self.spectrum[k]).collect()
-    }
-}
-
-/// Adds an excitation to a signal, just after its writer has written it.
-pub struct Injector {
-    excitation: Excitation,
-    signal: Column,
-    peaks: Vec<f64>,
-}
-
-impl Injector {
-    pub fn new(probe: Probe, signal: Column) -> Self {
-        Self { excitation: Excitation::new(probe), peaks: vec![0.0; signal.width() * LANES], signal }
-    }
-}
-
-impl Block for Injector {
-    fn reset(&mut self, _: &Batch) {
-        self.peaks.fill(0.0);
-    }
-
-    fn step(&mut self, row: Row, _: &Batch) {
-        let Probe { start, every, period, .. } = self.excitation.probe;
-        for (lane, peak) in self.peaks.iter_mut().enumerate().filter(|_| row.k.is_multiple_of(every)) {
-            let value = self.signal.get(row.slot, lane);
-            match row.k.checked_sub(start) {
-                None => *peak = peak.max(value.abs()),
-                Some(rows) => self.signal.set(
-                    row.slot,
-                    lane,
-                    value
-                        + self.excitation.amplitude(*peak) * self.excitation.samples[(rows / every) as usize % period],
-                ),
-            }
-        }
     }
 }
 

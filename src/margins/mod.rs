@@ -5,7 +5,7 @@ mod network;
 mod probe;
 mod response;
 
-pub use injection::{Excitation, Injector, Unmeasured, measure};
+pub use injection::{AMPLITUDE_AT_REST, Excitation, PEAKS_PER_AMPLITUDE, Unmeasured, measure};
 pub use network::{Network, Term, Unresolved};
 pub use probe::{Probe, Variant};
 pub use response::{FrequencyResponse, Margins, Point, Responses};

@@ -44,7 +44,7 @@ impl CircuitView {
         let signals = scenario.signals();
         let mut nodes = Vec::new();
         for node in &scenario.circuit().nodes {
-            let disturbance = node.pins.disturbance.map(|signal| Read { signal, late: false });
+            let disturbance = node.pins.disturbance.map(|signal| Read { signal, late: true });
             let reads = node.pins.reads.iter().chain(&disturbance);
             nodes.push(NodeView {
                 name: node.name.clone(),

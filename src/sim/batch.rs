@@ -1,14 +1,17 @@
 //! What differs between the runs that advance together, and how each of them fares.
 
 use std::cell::{Cell, Ref, RefCell};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, LANES, Pack};
+use crate::compile::{Scope, Value};
+use crate::expr::Id;
+use crate::lanes::{Column, LANES};
 
-/// A number that a block needs: the same in every lane, unless it is swept.
+/// A number that a node needs: the same in every lane, unless it is swept.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Param {
     pub value: f64,
@@ -73,7 +76,7 @@ impl Batch {
         Self {
             runs: Vec::new(),
             samples: vec![0; width * LANES],
-            swept: (0..paths).map(|_| Column::held(width)).collect(),
+            swept: (0..paths).map(|_| Column::alone(width)).collect(),
             statuses: RefCell::default(),
             horizon: Cell::new(u64::MAX),
             stop,
@@ -92,25 +95,6 @@ impl Batch {
     #[inline]
     pub fn value(&self, param: Param, lane: usize) -> f64 {
         param.swept.map_or(param.value, |path| self.swept[path].get(0, lane))
-    }
-
-    /// The values of `param` in one pack.
-    #[inline(always)]
-    pub fn pack(&self, param: Param, pack: usize) -> Pack {
-        let values = Pack::default();
-        match param.swept {
-            Some(path) => values.copy(&self.swept[path].row(0)[pack]),
-            None => values.fill(param.value),
-        }
-        values
-    }
-
-    /// Sets the first row of `column` to the values of `param`.
-    pub fn spread(&self, param: Param, column: &Column) {
-        match param.swept {
-            Some(path) => column.copy(0, &self.swept[path]),
-            None => column.fill(0, param.value),
-        }
     }
 
     /// Ends a lane's run. The earliest end stands, whatever the order in which they are noticed.
@@ -132,8 +116,31 @@ impl Batch {
         row >= self.horizon.get()
     }
 
-    /// Whether the campaign was told to stop. A block that can take long asks as it goes.
+    /// Whether the campaign was told to stop. A hook that can take long asks as it goes.
     pub fn stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
+    }
+}
+
+/// The swept paths that a scope reads, each copied into its memory as a batch begins.
+#[derive(Default)]
+pub struct SweptColumns(RefCell<BTreeMap<usize, (Column, Id)>>);
+
+impl SweptColumns {
+    pub fn value<'s>(&self, scope: &'s Scope, param: Param) -> Value<'s> {
+        let Some(path) = param.swept else { return scope.fixed(param.value) };
+        let mut columns = self.0.borrow_mut();
+        let (_, id) = columns.entry(path).or_insert_with(|| {
+            let column = scope.memory.held();
+            let id = scope.swept(&column, param.value).id;
+            (column, id)
+        });
+        scope.value(*id)
+    }
+
+    pub fn load(&self, batch: &Batch) {
+        for (&path, (column, _)) in self.0.borrow().iter() {
+            column.copy(0, &batch.swept[path]);
+        }
     }
 }

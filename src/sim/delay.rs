@@ -1,55 +1,141 @@
-//! A signal's past, for dead times that may differ from lane to lane.
+//! A value's past, for dead times that may differ from lane to lane.
 
-use std::cell::Cell;
+use std::ops::Range;
 
-use fearless_simd::prelude::*;
+use super::{Batch, Hook, Param, Tick, Tile, split_ticks};
+use crate::compile::Value;
+use crate::lanes::{Column, LANES, Pack, vectorized};
 
-use super::{LANES, Pack, Vector, packs};
+/// A dead time of up to so many ticks is carried through the tick itself.
+const MOST_CARRIED: u64 = 4;
 
-/// The latest rows of one signal.
-#[derive(Default)]
-pub struct DelayLine {
-    ring: Vec<Pack>,
-    length: usize,
-    newest: Cell<usize>,
+/// What a value is taken to have been before row 0.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Past {
+    Zero,
+    FirstValue,
+}
+
+/// Each lane's latest rows of one value, which it feeds back to the tick.
+struct DelayLine {
+    input: Column,
+    output: Column,
+    past: Past,
+    delay: Param,
+    dt: f64,
+    most_ticks: u64,
+    /// Each lane's dead time in whole ticks. One of none takes the input as it is, and counts here as the longest.
     ticks: Vec<[usize; LANES]>,
-    same: Vec<bool>,
+    shortest: usize,
+    longest: usize,
+    /// Row k lies at k modulo `longest`.
+    ring: Vec<Pack>,
+}
+
+impl Hook for DelayLine {
+    fn reset(&mut self, batch: &Batch) {
+        let width = self.input.width();
+        let whole = |lane| split_ticks(batch.value(self.delay, lane), self.dt).0.min(self.most_ticks) as usize;
+        self.longest = (0..width * LANES).map(whole).max().unwrap_or(0).max(1);
+        let ticks = |lane| Some(whole(lane)).filter(|&ticks| ticks > 0).unwrap_or(self.longest);
+        self.ticks = (0..width).map(|pack| std::array::from_fn(|lane| ticks(pack * LANES + lane))).collect();
+        self.shortest = self.ticks.iter().flatten().copied().min().unwrap_or(1);
+        self.ring.clear();
+        self.ring.resize(self.longest * width, Pack::default());
+    }
+
+    fn feed_ahead(&mut self, tile: Tile, slots: Range<usize>) -> usize {
+        let first = tile.first + slots.start as u64;
+        let visible = if first == 0 && self.past == Past::FirstValue { 1 } else { self.shortest };
+        let end = slots.end.min(slots.start + visible);
+        let width = self.ticks.len();
+        let rows = self.output.all()[slots.start * width..end * width].chunks_exact(width);
+        let mut now = (first % self.longest as u64) as usize;
+        vectorized!(s => {
+            for row in rows {
+                if self.shortest == self.longest {
+                    for (output, past) in row.iter().zip(&self.ring[now * width..]) {
+                        output.store(past.load(s));
+                    }
+                } else {
+                    self.gather(row, now);
+                }
+                now = if now + 1 == self.longest { 0 } else { now + 1 };
+            }
+        });
+        end
+    }
+
+    fn take(&mut self, tile: Tile, slots: Range<usize>) {
+        let first = tile.first + slots.start as u64;
+        let width = self.ticks.len();
+        let mut now = (first % self.longest as u64) as usize;
+        let copies = if first == 0 && self.past == Past::FirstValue { self.longest } else { 1 };
+        vectorized!(s => {
+            for slot in slots {
+                for past in self.ring[now * width..].chunks_exact(width).take(copies) {
+                    for (past, input) in past.iter().zip(self.input.row(slot)) {
+                        past.store(input.load(s));
+                    }
+                }
+                now = if now + 1 == self.longest { 0 } else { now + 1 };
+            }
+        });
+    }
 }
 
 impl DelayLine {
-    /// Forgets the past, and gives each lane its dead time in whole ticks.
-    pub fn reset(&mut self, width: usize, ticks: impl Fn(usize) -> u64) {
-        self.ticks = (0..width).map(|pack| std::array::from_fn(|lane| ticks(pack * LANES + lane) as usize)).collect();
-        self.same = self.ticks.iter().map(|lanes| lanes.iter().all(|&ticks| ticks == lanes[0])).collect();
-        self.length = self.ticks.iter().flatten().max().map_or(0, |longest| longest + 2);
-        self.newest.set(0);
-        self.ring = packs(self.length * width);
-    }
-
-    /// Pretends that a pack has always had this value.
-    pub fn prime(&self, pack: usize, value: &Pack) {
-        self.ring[pack * self.length..][..self.length].iter().for_each(|past| past.copy(value));
-    }
-
-    /// Begins the next row.
     #[inline(always)]
-    pub fn turn(&self) {
-        let next = self.newest.get() + 1;
-        self.newest.set(if next == self.length { 0 } else { next });
-    }
-
-    /// Takes a pack's newest value. Returns those of its dead time ago and of one tick before that.
-    #[inline(always)]
-    pub fn pass<S: Simd>(&self, pack: usize, value: Vector<S>) -> [Vector<S>; 2] {
-        let (s, newest) = (value.simd, self.newest.get());
-        let ring = &self.ring[pack * self.length..][..self.length];
-        ring[newest].store(value);
-        let back = |ticks: usize| &ring[newest + if ticks > newest { self.length } else { 0 } - ticks];
-        let ticks = &self.ticks[pack];
-        if self.same[pack] {
-            return [back(ticks[0]).load(s), back(ticks[0] + 1).load(s)];
+    fn gather(&self, row: &[Pack], now: usize) {
+        for (pack, (output, ticks)) in row.iter().zip(&self.ticks).enumerate() {
+            let past = |ticks: usize| {
+                &self.ring[(now + if ticks > now { self.longest } else { 0 } - ticks) * row.len() + pack]
+            };
+            if ticks[0] == ticks[LANES - 1] && ticks.iter().all(|&each| each == ticks[0]) {
+                output.copy(past(ticks[0]));
+            } else {
+                for (lane, &ticks) in ticks.iter().enumerate() {
+                    output.set(lane, past(ticks).get(lane));
+                }
+            }
         }
-        let gather = |more: usize| std::array::from_fn(|lane| back(ticks[lane] + more).get(lane));
-        [Vector::load_array(s, gather(0)), Vector::load_array(s, gather(1))]
+    }
+}
+
+impl<'s> Tick<'s, '_> {
+    /// A value as it was in the row before.
+    pub fn previous(&mut self, value: Value<'s>, past: Past) -> Value<'s> {
+        let carried = self.carried(0.0);
+        self.keep(&carried, value);
+        self.or_first(carried.now, value, past)
+    }
+
+    fn or_first(&mut self, earlier: Value<'s>, value: Value<'s>, past: Past) -> Value<'s> {
+        if past == Past::FirstValue { self.is_first_row().select(value, earlier) } else { earlier }
+    }
+
+    /// A value as it was the whole ticks of `delay` seconds ago.
+    pub fn delayed(&mut self, value: Value<'s>, delay: Param, past: Past) -> Value<'s> {
+        let dt = self.timeline.dt();
+        let whole = split_ticks(delay.value, dt).0;
+        if delay.swept.is_none() && whole <= MOST_CARRIED {
+            return (0..whole).fold(value, |value, _| self.previous(value, past));
+        }
+        let output = self.scope.memory.tiled();
+        let line = DelayLine {
+            input: self.record(value),
+            output: output.clone(),
+            past,
+            delay,
+            dt,
+            most_ticks: self.timeline.rows(),
+            ticks: Vec::new(),
+            shortest: 0,
+            longest: 0,
+            ring: Vec::new(),
+        };
+        self.add_hook(line);
+        let earlier = self.or_first(self.scope.each_row(&output), value, past);
+        self.derived(delay, move |delay| split_ticks(delay, dt).0 as f64).equals(0.0).select(value, earlier)
     }
 }

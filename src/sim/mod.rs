@@ -1,22 +1,23 @@
-//! Lanes, signals and the tick loop. Nothing here knows of plans, files, sockets or the clock.
+//! The tick, and the loop that runs it. Nothing here knows of plans, files, sockets or the clock.
 
 mod batch;
-mod block;
-mod column;
+mod curve;
 mod delay;
-mod lanes;
-pub mod math;
+mod finite;
+mod hook;
 pub mod random;
 mod rig;
+mod signal;
+mod tick;
 mod timeline;
 mod trace;
 
-pub use batch::{Batch, Param, Status};
-pub use block::{Block, Chain, Every, Row, Stepper, Tile};
-pub use column::{Column, Extremes, Shape};
-pub use delay::DelayLine;
-pub(crate) use lanes::vectorized;
-pub use lanes::{LANES, Mask, Pack, Vector, clamp, lanes_of, level, packs, vector_width};
-pub use rig::{Host, Rig};
+pub use batch::{Batch, Param, Status, SweptColumns};
+pub use curve::Curve;
+pub use delay::Past;
+pub use hook::{Hook, Row, Tile};
+pub use rig::Rig;
+pub use signal::{Read, SignalId};
+pub use tick::{Carried, Tick};
 pub use timeline::{Timeline, split_ticks, ticks_up};
-pub use trace::{Playback, Recorder, Trace, TraceSource};
+pub use trace::{Recorder, Trace, TraceSource, play_back};

@@ -1,6 +1,7 @@
 //! Whole runs out of the lanes, and back into them.
 
-use super::{Batch, Column, LANES, Status, Stepper, Tile};
+use super::{Batch, Hook, SignalId, Status, Tick, Tile};
+use crate::lanes::{Column, LANES};
 
 /// Consecutive rows of one run.
 #[derive(Clone, Debug, Default)]
@@ -19,13 +20,17 @@ impl Trace {
     /// Drops the rows held, to go on from the next.
     pub fn drain(&mut self) {
         self.first += self.rows() as u64;
-        self.signals.iter_mut().for_each(Vec::clear);
+        for values in &mut self.signals {
+            values.clear();
+        }
     }
 
     /// Drops the rows that came after the run's end.
     pub fn cut(&mut self, status: &Status) {
         let kept = status.rows(self.first + self.rows() as u64).saturating_sub(self.first);
-        self.signals.iter_mut().for_each(|values| values.truncate(kept as usize));
+        for values in &mut self.signals {
+            values.truncate(kept as usize);
+        }
     }
 }
 
@@ -71,23 +76,27 @@ pub trait TraceSource {
     fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Status;
 }
 
-/// Feeds whole traces through the lanes, so that they are judged by the same folds as any run.
-pub struct Playback<T> {
+struct Playback<T> {
     source: T,
     signals: Vec<Column>,
     traces: Vec<Trace>,
 }
 
-impl<T> Playback<T> {
-    pub fn new(source: T, signals: &[Column]) -> Self {
-        Self { source, signals: signals.to_vec(), traces: Vec::new() }
+/// Makes whole traces the tick's first `signals` signals, so that they are judged by the same folds as any run.
+pub fn play_back<'h>(tick: &mut Tick<'_, 'h>, signals: usize, source: impl TraceSource + 'h) {
+    let signals: Vec<Column> = (0..signals).map(|_| tick.scope.memory.tiled()).collect();
+    for (signal, column) in signals.iter().enumerate() {
+        tick.write(SignalId(signal), tick.scope.each_row(column));
     }
+    tick.add_hook(Playback { source, signals, traces: Vec::new() });
 }
 
-impl<T: TraceSource> Stepper for Playback<T> {
+impl<T: TraceSource> Hook for Playback<T> {
     fn reset(&mut self, batch: &Batch) {
         self.traces.resize_with(batch.runs.len(), Trace::default);
-        self.signals.iter().flat_map(Column::all).for_each(|pack| pack.fill(0.0));
+        for pack in self.signals.iter().flat_map(Column::all) {
+            pack.fill(0.0);
+        }
         for (lane, trace) in self.traces.iter_mut().enumerate() {
             trace.signals.clear();
             if batch.statuses()[lane] == Status::Ok && !batch.stopped() {
@@ -97,11 +106,11 @@ impl<T: TraceSource> Stepper for Playback<T> {
         }
     }
 
-    fn fill(&mut self, tile: Tile, _: &Batch) {
+    fn feed(&mut self, tile: Tile, _: &Batch) {
         for (lane, trace) in self.traces.iter().enumerate() {
             for (values, column) in trace.signals.iter().zip(&self.signals) {
                 let values = values.get(tile.first as usize..).unwrap_or_default();
-                for (row, &value) in column.all().chunks_exact(column.width()).zip(values) {
+                for (row, &value) in column.all().chunks_exact(column.width()).zip(values).take(tile.times.len()) {
                     row[lane / LANES].set(lane % LANES, value);
                 }
             }

@@ -63,6 +63,11 @@ fn linear() {
 }
 
 #[test]
+fn plants() {
+    check("plants", over_tcp);
+}
+
+#[test]
 fn refused() {
     check("refused", over_tcp);
 }

@@ -9,9 +9,9 @@ use xiloop::campaign::{self, Settings};
 use xiloop::evidence::Evidence;
 use xiloop::expr::Expr;
 use xiloop::fmi::Description;
+use xiloop::logs::Log;
 use xiloop::plan::{Options, Plan, Source};
 use xiloop::sim::random::Stream;
-use xiloop::logs::Log;
 
 use crate::support::{Background, DEMO, Desk, Outcome, wait_until};
 

@@ -8,15 +8,14 @@ use serde_json::{Value, json};
 use super::build::Build;
 use super::library::CDevice;
 use super::sources::{self, CSources};
-use crate::blocks::Wires;
-use crate::components::controller::OneLane;
+use crate::components::controller;
 use crate::components::{
     Component, Isolation, Kind, Limit, Pace, Pins, Prepared, Reuse, Rung, Site, Traits, Trouble, Type, Unlisted,
     argument, firmware, pid,
 };
 use crate::plan::Params;
 use crate::plan::keys::{self, Key, Place, Shape, key};
-use crate::sim::Block;
+use crate::sim::Tick;
 
 const KEYS: [Key; 4] = [
     key("sources", Shape::Names).required(),
@@ -56,9 +55,9 @@ impl Kind for CSources {
         DEVICE.traits
     }
 
-    fn build(&self, pins: &Pins, wires: Wires, site: &Site) -> Box<dyn Block> {
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
         let (library, pulse) = site.native(self.origin());
-        Box::new(OneLane::new(CDevice::new(library.into(), pulse, pins), pins, wires))
+        controller::call(CDevice::new(library.into(), pulse, pins), pins, tick);
     }
 
     fn document(&self, _: &Component, place: Place) -> Value {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::scope::{Scope, assignments, assigns};
-use crate::blocks::{EquationDevice, Wires};
+use super::names::{Names, assignments, assigns};
+use super::values::Values;
 use crate::components::{Component, Declaration, Kind, Pace, Pins, Site, Traits, Type};
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::{Reader, suggest};
 use crate::plan::{Assignments, Name, Params};
-use crate::sim::Block;
+use crate::sim::Tick;
 
 const KEYS: [Key; 2] = [key("states", Shape::Assignments), key("each_tick", Shape::Assignments)];
 
@@ -36,7 +36,7 @@ pub struct Logic {
 
 fn read(reader: &Reader, declaration: &mut Declaration) -> Option<Arc<dyn Kind>> {
     let Declaration { node, params, reads, writes, .. } = declaration;
-    let mut scope = Scope::new(reader, "the device");
+    let mut scope = Names::new(reader, "the device");
     *params = scope.params(node);
     let states = scope.states(node);
     let each_tick = assignments(reader, node, "each_tick");
@@ -82,8 +82,34 @@ impl Kind for Logic {
         DEVICE.traits
     }
 
-    fn build(&self, pins: &Pins, wires: Wires, _: &Site) -> Box<dyn Block> {
-        Box::new(EquationDevice::new(&pins.params, self, wires))
+    fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
+        let mut values = Values::new(tick.scope, pins.dt(tick.timeline), &pins.params, |param| tick.free_param(param));
+        let initial = values.of_all(&self.states);
+        let mut carried: Vec<_> =
+            self.states.iter().zip(initial).map(|((name, _), initial)| (name, tick.state(initial))).collect();
+        // A write is a state too, if it is read before it is assigned.
+        for write in self.writes.iter().filter(|write| !assigns(&self.states, write)) {
+            let assigned = self.each_tick.iter().position(|(name, _)| name.text == write.text).unwrap_or_default();
+            if self.each_tick[..=assigned].iter().any(|(_, formula)| formula.expr.reads(&write.text)) {
+                carried.push((write, tick.state(0.0)));
+            }
+        }
+        for (name, &read) in self.reads.iter().zip(&pins.reads) {
+            values.define(&name.text, tick.read(read));
+        }
+        for (name, state) in &carried {
+            values.define(&name.text, state.now);
+        }
+        if self.each_tick.iter().any(|(_, formula)| formula.expr.reads("t")) {
+            values.define("t", tick.time());
+        }
+        values.assign(&self.each_tick);
+        for (name, state) in &carried {
+            tick.keep(state, values.get(name));
+        }
+        for (name, &signal) in self.writes.iter().zip(&pins.writes) {
+            tick.write(signal, values.get(name));
+        }
     }
 
     fn document(&self, _: &Component, _: Place) -> Value {

@@ -1,8 +1,11 @@
 //! Plants and devices that are written as equations.
 
+mod affine;
 mod device;
+mod dynamics;
+mod names;
 mod plant;
-mod scope;
+mod values;
 
-pub use device::{DEVICE, Logic};
-pub use plant::{Dynamics, PLANT};
+pub use device::DEVICE;
+pub use plant::PLANT;

@@ -4,13 +4,18 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::scope::{Scope, assignments, assigns};
-use crate::blocks::{EquationPlant, Equations, Wires};
+use super::affine::{self, Matrices};
+use super::dynamics::{Dynamics, Variables};
+use super::names::{Names, assignments, assigns};
+use super::values::Values;
+use crate::compile::Scope;
+use crate::components::linear::{self, LinearLaw, Sampled};
 use crate::components::{Component, Declaration, Kind, Pace, Pins, Site, Traits, Type};
+use crate::integrate::{Equations, integrate};
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::{Reader, suggest};
-use crate::plan::{Assignments, Name, Params};
-use crate::sim::Block;
+use crate::plan::{Assignments, Params};
+use crate::sim::{Carried, Tick};
 
 const MAX_STATES: usize = 256;
 
@@ -33,19 +38,9 @@ pub static PLANT: Type = Type {
     hand_over: None,
 };
 
-#[derive(Debug)]
-pub struct Dynamics {
-    pub inputs: Vec<Name>,
-    pub states: Assignments,
-    pub lets: Assignments,
-    /// In the order of `states`.
-    pub derivatives: Assignments,
-    pub outputs: Assignments,
-}
-
 fn read(reader: &Reader, declaration: &mut Declaration) -> Option<Arc<dyn Kind>> {
     let node = declaration.node;
-    let mut scope = Scope::new(reader, "the plant");
+    let mut scope = Names::new(reader, "the plant");
     declaration.params = scope.params(node);
     let states = scope.states(node);
     if states.len() > MAX_STATES {
@@ -116,12 +111,57 @@ impl Kind for Dynamics {
         PLANT.traits
     }
 
-    fn build(&self, pins: &Pins, wires: Wires, _: &Site) -> Box<dyn Block> {
-        let mut equations = Equations::new(&pins.params, self, wires.writes[0].width(), wires.timeline.dt());
-        match equations.as_linear(&wires.terminals(), &wires.timeline) {
-            Some(linear) => Box::new(linear),
-            None => Box::new(EquationPlant::new(equations, wires.terminals(), &wires.timeline)),
+    fn build<'s>(&self, pins: &Pins, tick: &mut Tick<'s, '_>, _: &Site) {
+        let scope: &Scope = tick.scope;
+        let dt = tick.timeline.dt();
+        let mut values = Values::new(scope, dt, &pins.params, |param| tick.free_param(param));
+        let initial = values.of_all(&self.states);
+        let states: Vec<Carried> = initial.iter().map(|&initial| tick.state(initial)).collect();
+        // Outputs, and substeps, see the inputs as they were held over the tick before.
+        let held: Vec<Carried> = pins.reads.iter().map(|_| tick.carried(0.0)).collect();
+        let now = |carried: &[Carried<'s>]| carried.iter().map(|each| each.now).collect();
+        let variables =
+            Variables { states: now(&states), inputs: now(&held), time: scope.each_row(&scope.memory.held()) };
+        self.define(&mut values, &variables);
+        let slopes = values.of_all(&self.derivatives);
+        let mut outputs = values.of_all(&self.outputs);
+        let shown = scope.needed(&outputs);
+        if shown.contains(&variables.time) {
+            outputs = scope.substitute(&outputs, &[(variables.time, tick.time())]);
         }
+        for (&signal, output) in pins.writes.iter().zip(outputs) {
+            tick.write(signal, output);
+        }
+
+        let affine = (states.len() <= linear::MAX_STATES).then(|| affine::split(&slopes, &variables)).flatten();
+        let exact = affine.and_then(|affine| {
+            let forces: Vec<_> = affine.forces.into_iter().flatten().collect();
+            let matrices = Matrices::of(self, &pins.params, dt, scope.memory.shape().width)?;
+            let sampled = Sampled::new(Box::new(matrices), &pins.params, [forces.len(), 0], dt);
+            let mut law = LinearLaw::new(tick, sampled, states.clone());
+            law.show_overflows(|state| shown.contains(&states[state].now));
+            Some((law, forces))
+        });
+        let pins = pins.clone();
+        tick.defer(move |tick| {
+            let mut arriving: Vec<_> = pins.reads.iter().map(|read| tick.signal(read.signal)).collect();
+            if let Some(disturbance) = pins.disturbance {
+                arriving[0] = arriving[0] + tick.signal(disturbance);
+            }
+            for (held, &input) in
+                held.iter().zip(&arriving).filter(|(held, _)| exact.is_none() || shown.contains(&held.now))
+            {
+                tick.keep(held, input);
+            }
+            let Variables { inputs, time, .. } = variables;
+            match exact {
+                Some((law, forces)) => {
+                    let forces = scope.substitute(&forces, &inputs.into_iter().zip(arriving).collect::<Vec<_>>());
+                    law.advance(tick, &forces);
+                }
+                None => integrate(tick, Equations { states, initial, inputs, time, slopes }, &arriving),
+            }
+        });
     }
 
     fn document(&self, _: &Component, _: Place) -> Value {

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{LinearModel, MAX_STATES, Solver};
-use crate::blocks::{Linear, Terminals, Wires};
+use super::realise::BuiltIn;
+use super::small_signal::SmallSignalPlant;
+use super::{LinearLaw, LinearModel, MAX_STATES, Sampled, Solver};
+use crate::compile;
 use crate::components::{Component, Declaration, Kind, Limit, Pace, Pins, Sampling, Site, SmallSignal, Traits, Type};
-use crate::margins::{Network, Term};
 use crate::plan::Domain::Any;
 use crate::plan::keys::{self, Key, Place, Shape, key, words};
 use crate::plan::read::Reader;
 use crate::plan::{Number, Params, Quantity, Rule};
-use crate::sim::{Batch, Block, Column, Param, Timeline};
+use crate::sim::{Param, Tick};
 
 /// Only `state_space` has more than the first.
 const KEYS: [Key; 4] = [
@@ -133,6 +134,36 @@ fn input_limits(params: &Params) -> impl Iterator<Item = Param> {
     ["u_max", "V_max"].into_iter().filter_map(|name| params.optional(name))
 }
 
+pub(super) fn limited<'s>(tick: &Tick<'s, '_>, params: &Params, input: compile::Value<'s>) -> compile::Value<'s> {
+    let limit = input_limits(params).map(|limit| tick.param(limit)).reduce(compile::Value::min);
+    limit.map_or(input, |limit| input.clamp(-limit, limit))
+}
+
+impl LinearPlant {
+    /// `sizes` are the counts of its inputs and outputs.
+    fn sampled(self, params: &Params, sizes: [usize; 2], dt: f64) -> Sampled {
+        Sampled::new(Box::new(BuiltIn::new(self.model, params)), params, sizes, dt)
+            .with(self.solver, self.dead_time(params))
+    }
+
+    /// States past those that are given an `initial` value start at zero.
+    pub(super) fn law<'s>(
+        self,
+        tick: &mut Tick<'s, '_>,
+        params: &Params,
+        sizes: [usize; 2],
+        initial: &[compile::Value<'s>],
+    ) -> LinearLaw<'s> {
+        let sampled = self.sampled(params, sizes, tick.timeline.dt());
+        let zero = tick.scope.constant(0.0);
+        let states = (0..sampled.states()).map(|i| tick.state(initial.get(i).copied().unwrap_or(zero))).collect();
+        let mut law = LinearLaw::new(tick, sampled, states);
+        let shown: Vec<bool> = (0..law.states.len()).map(|state| law.reads_out(state)).collect();
+        law.show_overflows(|state| shown[state]);
+        law
+    }
+}
+
 impl Kind for LinearPlant {
     fn type_name(&self) -> &str {
         self.model.name()
@@ -142,8 +173,33 @@ impl Kind for LinearPlant {
         TRAITS
     }
 
-    fn build(&self, pins: &Pins, wires: Wires, _: &Site) -> Box<dyn Block> {
-        Box::new(Linear::built_in(self.model, self.solver, &pins.params, wires.terminals(), &wires.timeline))
+    fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
+        let initial: Vec<compile::Value> =
+            pins.params.list("initial").into_iter().map(|state| tick.param(state)).collect();
+        let law = self.law(tick, &pins.params, [pins.reads.len(), pins.writes.len()], &initial);
+        let count = law.states.len();
+        // Feed-through is of the input that was held over the tick before.
+        let held: Vec<_> =
+            (0..pins.reads.len()).map(|input| law.reads_out(count + input).then(|| tick.carried(0.0))).collect();
+        let mut terms: Vec<compile::Value> = law.states.iter().map(|state| state.now).collect();
+        terms.extend(held.iter().map(|held| held.as_ref().map_or(tick.scope.constant(0.0), |held| held.now)));
+        for (&signal, output) in pins.writes.iter().zip(law.outputs(&terms)) {
+            tick.write(signal, output);
+        }
+        let pins = pins.clone();
+        tick.defer(move |tick| {
+            let mut inputs: Vec<_> =
+                pins.reads.iter().map(|read| limited(tick, &pins.params, tick.signal(read.signal))).collect();
+            if let Some(disturbance) = pins.disturbance {
+                inputs[0] = inputs[0] + tick.signal(disturbance);
+            }
+            let next = law.advance(tick, &inputs);
+            for (held, &input) in held.iter().zip(&next[count..]) {
+                if let Some(held) = held {
+                    tick.keep(held, input);
+                }
+            }
+        });
     }
 
     fn document(&self, plant: &Component, _: Place) -> Value {
@@ -190,47 +246,7 @@ impl Kind for LinearPlant {
         if sampling.every > 1 && self.solver != Solver::Exact {
             return None;
         }
-        let columns = |count: usize| vec![Column::held(sampling.width); count];
-        let terminals =
-            Terminals { inputs: columns(pins.reads.len()), disturbance: None, outputs: columns(pins.writes.len()) };
-        let timeline = Timeline::ticks(sampling.dt, sampling.dt).with_last(0);
-        let plant = Linear::built_in(self.model, self.solver, &pins.params, terminals, &timeline);
-        Some(Box::new(SampledPlant { plant, pins: pins.clone() }))
-    }
-}
-
-struct SampledPlant {
-    plant: Linear,
-    pins: Pins,
-}
-
-impl SmallSignal for SampledPlant {
-    fn reset(&mut self, batch: &Batch) {
-        self.plant.reset(batch);
-    }
-
-    fn write(&self, network: &mut Network, batch: &Batch, lane: usize) {
-        let sampled = self.plant.sampled(batch, lane);
-        let (first, states) = (network.add_variables(sampled.states), sampled.states);
-        let inputs: Vec<usize> = self.pins.reads.iter().map(|read| read.signal.0).collect();
-        for (i, weights) in sampled.transition.iter().enumerate() {
-            network.own(Term::of(first + i, 1.0).differenced(1));
-            for (j, weight) in weights[..states].iter().enumerate() {
-                network.reads(first + i, Term::of(first + j, weight - f64::from(i == j)).delayed(1));
-            }
-            for (j, &weight) in weights[states..].iter().enumerate() {
-                let delay = sampled.delay + 1 + (j / inputs.len()) as u64;
-                network.reads(first + i, Term::of(inputs[j % inputs.len()], weight).delayed(delay));
-            }
-        }
-        for (output, weights) in self.pins.writes.iter().zip(&sampled.readout) {
-            network.own(Term::of(output.0, 1.0));
-            for (j, &weight) in weights[..states].iter().enumerate() {
-                network.reads(output.0, Term::of(first + j, weight));
-            }
-            for (&input, &weight) in inputs.iter().zip(&weights[states..]) {
-                network.reads(output.0, Term::of(input, weight).delayed(sampled.delay + 1));
-            }
-        }
+        let plant = self.sampled(&pins.params, [pins.reads.len(), pins.writes.len()], sampling.dt);
+        Some(Box::new(SmallSignalPlant { plant, pins: pins.clone() }))
     }
 }

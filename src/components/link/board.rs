@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
-use crate::blocks::ScalarPid;
+use crate::components::pid::ScalarPid;
 
 const LONGEST_LINE: u64 = 256;
 const MOST_CLIENTS: usize = 64;

@@ -6,15 +6,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Address, Link, LinkDevice};
-use crate::blocks::Wires;
 use crate::components::argument::{self, Argument};
-use crate::components::controller::OneLane;
+use crate::components::controller;
 use crate::components::firmware::{self, TIMEOUT_S};
 use crate::components::{Component, Declaration, Kind, Limit, Pace, Pins, Rung, Site, Traits, Type, Unlisted, pid};
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::{Node, Reader};
 use crate::plan::{Name, Params};
-use crate::sim::Block;
+use crate::sim::Tick;
 
 const DEFAULT_HOST: &str = "127.0.0.1";
 const DEFAULT_PORT: u16 = 5555;
@@ -156,10 +155,10 @@ impl Kind for Link {
         type_of(self).traits
     }
 
-    fn build(&self, pins: &Pins, wires: Wires, site: &Site) -> Box<dyn Block> {
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
         let address = self.addresses.iter().find(|address| site.boards.contains(address)).unwrap_or(&self.addresses[0]);
         let device = LinkDevice::new(site.links.clone(), self.clone(), address.clone(), site.seen.clone());
-        Box::new(OneLane::new(device, pins, wires))
+        controller::call(device, pins, tick);
     }
 
     fn document(&self, _: &Component, place: Place) -> Value {

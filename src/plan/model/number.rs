@@ -187,11 +187,8 @@ impl Params {
         self.0.iter().map(|(name, quantity)| (name, value(quantity))).filter(|(_, value)| !value.is_null()).collect()
     }
 
-    /// Whether the sweep varies any of them.
-    pub fn vary(&self) -> bool {
-        self.numbers()
-            .map(|param| param.1)
-            .chain(self.names().flat_map(|name| self.list(name)))
-            .any(|param| param.swept.is_some())
+    /// Every number that is given, those of lists and matrices too.
+    pub fn all(&self) -> impl Iterator<Item = Param> {
+        self.numbers().map(|(_, param)| param).chain(self.names().flat_map(|name| self.list(name)))
     }
 }

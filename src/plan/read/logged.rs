@@ -2,9 +2,9 @@
 
 use super::{LogChoice, Node, Reader, Source, Value, listed, suggest};
 use crate::components::Recording;
-use crate::expr::Curve;
 use crate::logs::fold_name;
 use crate::plan::{Domain, Model, Name, Profile};
+use crate::sim::Curve;
 
 /// The share of an input's range by which its log may differ, as a measured signal does.
 const INPUT_TOLERANCE: f64 = 0.1;
@@ -42,8 +42,7 @@ fn unreached(profile: &Profile, times: &[f64], logged: &[f64]) -> Option<f64> {
     let [low, high] = match profile {
         Profile::Number(number) => [number.value; 2],
         Profile::Formula(formula) => {
-            let curve = Curve::new(&formula.expr, times[1] - times[0]);
-            extremes(times.chunks(Curve::ROWS).flat_map(|times| curve.at(times).into_iter().take(times.len())))
+            extremes(Curve::of_time(&formula.expr, times[1] - times[0]).at_times(times).into_iter())
         }
         Profile::Points(points) => {
             extremes(times.iter().map(|&t| points.at(points.times.partition_point(|&time| time <= t), t)))

@@ -24,7 +24,7 @@ impl Reader<'_> {
                 self.refuse(name.at, why);
                 continue;
             };
-            if circuit.small_signal(timeline, 1).is_some() {
+            if circuit.small_signal(timeline).is_some() {
                 continue;
             }
             for probe in Probe::set(signal, measure.amplitude, writer.pins.every(timeline), timeline) {

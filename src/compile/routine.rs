@@ -1,0 +1,56 @@
+//! What a program is to do.
+
+use super::Value;
+use crate::expr::Id;
+use crate::lanes::Column;
+
+pub(super) enum Effect {
+    Store(Column, Id),
+    /// Calls the host with this number.
+    Call(usize),
+}
+
+/// Stores and calls, which take place in their order in each row.
+///
+/// A held column that is both read and stored carries a value from row to row: every read sees it as the row began.
+#[derive(Default)]
+pub struct Routine {
+    pub(super) each_batch: Vec<(Column, Id)>,
+    pub(super) each_row: Vec<Effect>,
+    pub(super) stop: Option<Id>,
+}
+
+impl Routine {
+    /// Sets a held column, as a batch begins, to a value that is steady.
+    pub fn start(&mut self, column: &Column, value: Value) {
+        self.each_batch.push((column.clone(), value.id));
+    }
+
+    /// Stores a value in each row. A column is stored at most once.
+    pub fn store(&mut self, column: &Column, value: Value) {
+        self.each_row.push(Effect::Store(column.clone(), value.id));
+    }
+
+    /// Calls the host, which sees what was stored before and may write columns that are read after.
+    pub fn call(&mut self, number: usize) {
+        self.each_row.push(Effect::Call(number));
+    }
+
+    /// Puts one value in another's place in all that is stored in each row.
+    pub fn substitute(&mut self, old: Value, new: Value) {
+        let stored = self
+            .each_row
+            .iter_mut()
+            .filter_map(|effect| if let Effect::Store(_, id) = effect { Some(id) } else { None });
+        let ids: Vec<&mut Id> = stored.collect();
+        let values: Vec<Value> = ids.iter().map(|id| old.scope.value(**id)).collect();
+        for (id, value) in ids.into_iter().zip(old.scope.substitute(&values, &[(old, old.scope.value(new.id))])) {
+            *id = value.id;
+        }
+    }
+
+    /// Stops after a row in which a condition holds in any lane.
+    pub fn stop_when(&mut self, condition: Value) {
+        self.stop = Some(condition.id);
+    }
+}
