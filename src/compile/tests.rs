@@ -205,8 +205,9 @@ fn compiled_graphs_have_the_values_that_their_operations_define() {
         program.expect(seed % 2 * 1000);
         program.run(0..1);
         let ids: Vec<_> = values.iter().map(|value| value.id).collect();
+        let wanted_in = |lane: usize| scope.graph().evaluate(&ids, |leaf| leaves[leaf][lane]);
         for lane in 0..2 * LANES {
-            let wanted = scope.graph().evaluate(&ids, |leaf| leaves[leaf][lane]);
+            let wanted = wanted_in(lane);
             for (place, (column, &wanted)) in results.iter().zip(&wanted).enumerate() {
                 assert!(
                     same(column.get(0, lane), wanted),

@@ -4,18 +4,26 @@
 //! steps are then held back by stability goes on with the implicit one.
 
 use super::explicit::{self, Attempt, NEARLY_UNSTABLE};
-use super::guards::{Guarded, Kind};
+use super::failure::{self, Tried};
+use super::guards::{Guard, Guarded, Kind};
 use super::tolerance::{
-    FORESEEN_SHARE, HAIR_OF_TICK, HAIR_OF_TIME, LAST_TERM, LAYER, MOST_SUBSTEPS, ROUGH_ERROR, ROUNDING_OF_VALUE,
-    RUNAWAY, SHORTEST_SUBSTEP, STEEPEST, SUBSTEP,
+    CLOSER_LOOK, FLOOR, FORESEEN_SHARE, HAIR_OF_TICK, HAIR_OF_TIME, LAST_TERM, LAYER, MOST_SUBSTEPS, ROUGH_ERROR,
+    ROUNDING_OF_VALUE, SUBSTEP,
 };
-use super::{implicit, noise};
+use super::{implicit, noise, vanishing};
 use crate::compile::{Routine, Value};
 use crate::expr::Op;
 use crate::lanes::Column;
 
-/// A state may near a switch for ever without reaching it, so it is foreseen only in a tick's first so many attempts.
-const ATTEMPTS_WITH_FORESIGHT: f64 = 24.0;
+/// A state may near a switch for ever without reaching it. After so many attempts in a tick, it is allowed to step past.
+const ATTEMPTS_WITHOUT_SLACK: f64 = 24.0;
+
+/// Of each so many windows of so many attempts, the second is a closer look.
+const LOOK_EVERY: f64 = 16.0;
+const LOOK_ATTEMPTS: f64 = 256.0;
+
+/// In seconds. A step this short has no room for a closer look.
+const SHORTEST_LOOK: f64 = 1e-100;
 
 /// The implicit method takes over after so many steps that stability held back, if so many more would be needed.
 const STIFF_STEPS: f64 = 10.0;
@@ -80,20 +88,24 @@ struct Crossings<'s> {
 
 /// Ends a substep just short of the nearest guard, or if it starts there, just past it.
 fn foresee<'s>(guarded: &Guarded<'s>, step: Value<'s>, hair: Value<'s>, attempts: Value<'s>) -> Value<'s> {
-    let nearest = |of_time: bool| {
-        guarded
-            .guards
-            .iter()
-            .filter(|guard| guard.is_of_time == of_time)
-            .map(|guard| guard.horizon())
-            .reduce(Value::min_or)
+    let is_early = attempts.below(ATTEMPTS_WITHOUT_SLACK);
+    let horizon_of = |guard: &Guard<'s>| match guard.is_of_time || guard.kind == Kind::Stride {
+        true => guard.horizon(step.scope.constant(0.0)),
+        false => guard.horizon(is_early.select(0.0, guarded.system.uncertainty(guard.gap, LAYER))),
     };
-    let in_states =
-        nearest(false).map(|horizon| attempts.below(ATTEMPTS_WITH_FORESIGHT).select(horizon, f64::INFINITY));
-    let Some(horizon) = nearest(true).into_iter().chain(in_states).reduce(Value::min_or) else { return step };
+    let Some(horizon) = guarded.guards.iter().map(horizon_of).reduce(Value::min_or) else { return step };
     let limit = horizon.above(2.0 * hair).select(horizon - hair, CROSSING_HAIRS * hair);
     // A switch at the very end of the step is left for the next.
     (horizon + hair).below(step).select(limit.min_or(step), step)
+}
+
+/// The share of its tolerance that an attempt is held to.
+///
+/// Friction that is smoothed over less than the tolerance looks like a switch, and steps hop over it without end. A closer
+/// look lands within it, where the implicit method can take over.
+fn strictness(attempts: Value<'_>) -> Value<'_> {
+    let window = (attempts * (1.0 / LOOK_ATTEMPTS)).unary(Op::Floor);
+    (window - (window * (1.0 / LOOK_EVERY)).unary(Op::Floor) * LOOK_EVERY).equals(1.0).select(CLOSER_LOOK, 1.0)
 }
 
 impl<'s> Control<'_, 's> {
@@ -105,11 +117,19 @@ impl<'s> Control<'_, 's> {
         let Guarded { system, guards, surfaces, .. } = self.guarded;
         let mut share = system.scope.constant(1.0);
         let mut crosses_pole = system.scope.constant(0.0);
-        for guard in guards.iter().filter(|guard| matches!(guard.kind, Kind::Jump | Kind::Pole)) {
+        for guard in guards.iter().filter(|guard| guard.kind != Kind::Stride) {
             let (before, after) = (guard.gap, self.at_end(&[guard.gap], states)[0]);
             let crosses = (before.unary(Op::Sign) - after.unary(Op::Sign)).abs().above(0.0);
             if guard.kind == Kind::Pole {
                 crosses_pole = crosses_pole | crosses;
+                continue;
+            }
+            if guard.kind == Kind::Corner {
+                // A gap that set out one way and ends on the other side has a pulse between, which no stage may have seen.
+                let turned_back = (before * guard.rate).at_least(0.0) & (after * guard.rate).below(0.0);
+                let is_clear = after.abs().above(system.uncertainty(before, SUBSTEP));
+                let is_long = self.step.above((CROSSING_HAIRS + 1.0) * self.hair);
+                share = (turned_back & is_clear & is_long).select(share.min_or(0.5), share);
                 continue;
             }
             let until = before / (before - after);
@@ -161,7 +181,12 @@ impl<'s> Control<'_, 's> {
             states[place] = (should(values[0], speed) & closed.is_finite()).select(closed, states[place]);
         };
         for surface in surfaces {
-            close(surface.gap, &|gap, _| surface.holds & gap.abs().at_most(surface.gap.abs()));
+            // Where the equations say what happens on the surface, they have their say even if the state would pass through.
+            let is_near = |gap: Value<'s>| match surface.has_equality {
+                true => surface.holds | gap.abs().at_most(surface.layer),
+                false => surface.holds,
+            };
+            close(surface.gap, &|gap, _| is_near(gap) & gap.abs().at_most(surface.gap.abs()));
         }
         for &radicand in &system.radicands {
             let reach = system.uncertainty(radicand, LAYER);
@@ -182,7 +207,7 @@ pub fn routine(guarded: &Guarded, inputs: &[Value], columns: &Columns, method: P
             .map(|column| scope.each_row(column));
     let left = system.dt - elapsed;
     let hair = (start.abs() * HAIR_OF_TIME).max_or(system.dt * HAIR_OF_TICK);
-    let step = foresee(guarded, (proposal * 1.01).at_least(left).select(left, proposal), hair, attempts);
+    let step = foresee(guarded, proposal.min_or(left), hair, attempts);
     let control = Control { guarded, hair, step, end_time: system.time + step };
     let attempt =
         if method == Phase::Implicit { implicit::attempt(guarded, step) } else { explicit::attempt(guarded, step) };
@@ -191,10 +216,16 @@ pub fn routine(guarded: &Guarded, inputs: &[Value], columns: &Columns, method: P
     let zero = scope.constant(0.0);
     let mut error = zero;
     let mut probes = [zero; 2];
+    let strictness = step.above(SHORTEST_LOOK).select(strictness(attempts), 1.0);
     let tolerance = |i: usize| (system.ranges[i] + (attempt.states[i] - system.states[i]).abs()) * SUBSTEP;
     let tolerances: Vec<Value> = (0..system.states.len()).map(tolerance).collect();
     for (i, noise) in noise::passed_on(guarded, step, &attempt.states, &tolerances).into_iter().enumerate() {
-        let scale = 1.0 / (tolerances[i] + noise);
+        let mut allowed = tolerances[i].mul_add(strictness, noise + FLOOR);
+        if let Some(vanishes) = guarded.vanishes[i] {
+            let size = vanishing::size(system.states[i], attempt.states[i]);
+            allowed = (vanishes & size.below(system.ranges[i])).select(size.mul_add(SUBSTEP, noise), allowed);
+        }
+        let scale = 1.0 / allowed;
         error = error.max(attempt.errors[i].abs().mul_add(scale, (attempt.states[i] + attempt.slopes[i]) * 0.0));
         for (sum, probe) in probes.iter_mut().zip(attempt.probes.get(i).into_iter().flatten()) {
             *sum = probe.abs().mul_add(scale, *sum);
@@ -216,7 +247,7 @@ pub fn routine(guarded: &Guarded, inputs: &[Value], columns: &Columns, method: P
         update(
             &columns.allowed[i],
             stands,
-            range.mul_add(LAST_TERM, noises[i]) * order as f64,
+            range.mul_add(LAST_TERM, noises[i] + FLOOR) * order as f64,
             scope.each_row(&columns.allowed[i]),
         );
     }
@@ -238,15 +269,9 @@ pub fn routine(guarded: &Guarded, inputs: &[Value], columns: &Columns, method: P
     let counted = if method == Phase::Implicit { zero } else { stiff_steps + is_held_back };
     update(&columns.stiff_steps, is_active, counted, stiff_steps);
 
-    let mut diverges = inputs.iter().fold(zero, |diverges, input| diverges | !input.is_finite());
-    let mut is_undefined =
-        !stands & next.below(SHORTEST_SUBSTEP) | stands & crosses_pole & proposal.below(hair) & step.below(hair);
-    for (&state, &slope) in system.states.iter().zip(&guarded.slopes) {
-        diverges = diverges
-            | !state.is_finite()
-            | state.abs().above(RUNAWAY) & !(slope * state.unary(Op::Sign)).below(STEEPEST);
-        is_undefined = is_undefined | slope.is_nan();
-    }
+    let diverges = failure::diverges(guarded, inputs);
+    let tried = Tried { step, next, hair, error, stands, attempts, crosses_pole: crosses_pole & proposal.below(hair) };
+    let is_undefined = failure::is_undefined(guarded, &tried);
     let outcomes = [
         (goes_implicit, Phase::Implicit),
         (attempts.at_least(MOST_SUBSTEPS), Phase::OutOfSubsteps),

@@ -3,12 +3,13 @@
 //! Error control sees only the points that it samples. So each of these tells from its present rate when it will matter.
 
 use super::sliding::{self, Surface, are_same_sides, sides_of};
-use super::system::System;
+use super::system::{HIGHEST_MULTIPLIED, System};
+use super::vanishing;
 use crate::compile::Value;
 use crate::expr::{Lookup, Op};
 
 /// In one step, the argument of a sine or an exponential may move by this much.
-const STRIDE: f64 = 2.0;
+const STRIDE: f64 = 1.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -41,6 +42,8 @@ pub struct Guarded<'s> {
     pub guards: Vec<Guard<'s>>,
     /// The nodes that jump. A substep holds them as they were at its start, and so integrates a smooth function.
     pub modes: Vec<Value<'s>>,
+    /// For each state, the condition under which it may die away and grow again, if there is one.
+    pub vanishes: Vec<Option<Value<'s>>>,
 }
 
 /// The factors of a product.
@@ -79,6 +82,10 @@ fn gaps<'s>(node: Value<'s>, moves: &[bool]) -> Vec<(Kind, Value<'s>)> {
         Op::Round => between(Kind::Jump, node - 0.5, node + 0.5),
         Op::Abs => vec![(Kind::Corner, a)],
         Op::Min | Op::Max => vec![(Kind::Corner, a - b)],
+        // A high power is an exponential.
+        Op::Pow | Op::Root if !moves[b.id] && node.scope.nominal(&[b])[0].abs() > HIGHEST_MULTIPLIED => {
+            vec![(Kind::Stride, b * a.abs().unary(Op::Log))]
+        }
         Op::Sqrt | Op::Root if !matches!(a.parts(), Some((Op::Abs | Op::Max, _))) => vec![(Kind::Corner, a)],
         Op::Table(table, Lookup::Value) => {
             let [below, above] =
@@ -120,7 +127,7 @@ impl<'s> Guarded<'s> {
             let mut rate = rate.unwrap_or(scope.constant(0.0));
             if kind == Kind::Stride {
                 // An exponential or a tanh flattens out, and may move by half of its argument's size.
-                let flattens = matches!(node.parts(), Some((Op::Exp | Op::Tanh, _)));
+                let flattens = !matches!(node.parts(), Some((Op::Sin | Op::Cos, _)));
                 gap = if flattens { (gap.abs() * 0.5).max_or(STRIDE) } else { scope.constant(STRIDE) };
                 rate = -rate.abs();
             }
@@ -132,7 +139,7 @@ impl<'s> Guarded<'s> {
                 guards.push(Guard { kind, gap, rate, is_of_time: !of_states[node.id], is_held });
             }
         }
-        Self { system, slopes, surfaces, guards, modes }
+        Self { vanishes: vanishing::conditions(&system), system, slopes, surfaces, guards, modes }
     }
 
     /// The derivatives elsewhere within a substep.
@@ -148,9 +155,10 @@ impl<'s> Guard<'s> {
         self.is_held | !(if self.kind == Kind::Stride { later } else { later * self.gap }).below(0.0)
     }
 
-    /// The seconds until it comes at that rate; infinite if it never does.
-    pub fn horizon(&self) -> Value<'s> {
-        let seconds = self.gap / -self.rate;
-        (seconds.at_least(0.0) & !self.is_held).select(seconds, f64::INFINITY)
+    /// The seconds until it comes at that rate, as if it were at least `slack` away; infinite if it never does.
+    pub fn horizon(&self, slack: Value<'s>) -> Value<'s> {
+        let comes = (self.gap * self.rate.unary(Op::Sign)).at_most(0.0) & !self.is_held;
+        let seconds = self.gap.abs().max_or(slack) / self.rate.abs();
+        (comes & seconds.at_least(0.0)).select(seconds, f64::INFINITY)
     }
 }

@@ -4,6 +4,7 @@
 
 mod control;
 mod explicit;
+mod failure;
 mod guards;
 mod implicit;
 mod integrator;
@@ -14,5 +15,6 @@ mod sliding;
 mod system;
 mod taylor;
 mod tolerance;
+mod vanishing;
 
 pub use integrator::{Equations, integrate};

@@ -4,7 +4,7 @@
 //! that it drives.
 
 use super::guards::Guarded;
-use super::tolerance::{FLOOR, ROUNDING_OF_TERMS, ROUNDING_OF_VALUE};
+use super::tolerance::{ROUNDING_OF_TERMS, ROUNDING_OF_VALUE};
 use crate::compile::Value;
 
 /// For each state, the others that drive it, each with the rate of its derivative with that one.
@@ -14,7 +14,7 @@ type Drivers<'s> = Vec<Vec<(usize, Value<'s>)>>;
 pub fn own<'s>(guarded: &Guarded<'s>, seconds: Value<'s>) -> Vec<Value<'s>> {
     let terms = guarded.system.scope.rounding(&guarded.slopes);
     let noise = |(state, terms): (&Value<'s>, Value<'s>)| {
-        (terms.or_zero() * ROUNDING_OF_TERMS).mul_add(seconds, state.abs().mul_add(ROUNDING_OF_VALUE, FLOOR))
+        (terms.or_zero() * ROUNDING_OF_TERMS).mul_add(seconds, state.abs() * ROUNDING_OF_VALUE)
     };
     guarded.system.states.iter().zip(terms).map(noise).collect()
 }

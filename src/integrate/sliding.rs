@@ -6,7 +6,7 @@
 
 use super::linear_system::{Factors, Sparse};
 use super::system::System;
-use super::tolerance::{LAYER, LAYER_TIME};
+use super::tolerance::{LAYER, LAYER_TIME, STANDSTILL};
 use crate::compile::Value;
 use crate::expr::Op;
 
@@ -80,13 +80,44 @@ impl<'s> Sliding<'_, 's> {
         self.switches.iter().copied().filter(move |switch| are_same_sides(switch.sides, surface))
     }
 
-    /// What each derivative gains from below a surface to above it, with `others` replaced. `None` is zero.
+    /// The derivatives on one side of a surface, with `others` replaced.
+    fn slopes_beside(
+        &self,
+        surface: (Value<'s>, Value<'s>),
+        above: bool,
+        others: &[(Value<'s>, Value<'s>)],
+    ) -> Vec<Value<'s>> {
+        let own = self.on(surface).map(|switch| (switch.node, switch.beside(surface, above)));
+        self.system.scope.substitute(&self.system.slopes, &others.iter().copied().chain(own).collect::<Vec<_>>())
+    }
+
+    /// What each derivative gains from below a surface to above it. `None` is zero.
     fn jump(&self, surface: (Value<'s>, Value<'s>), others: &[(Value<'s>, Value<'s>)]) -> Vec<Option<Value<'s>>> {
-        let [below, above] = [false, true].map(|above| {
-            let own = self.on(surface).map(|switch| (switch.node, switch.beside(surface, above)));
-            self.system.scope.substitute(&self.system.slopes, &others.iter().copied().chain(own).collect::<Vec<_>>())
-        });
+        let [below, above] = [false, true].map(|above| self.slopes_beside(surface, above, others));
         above.into_iter().zip(below).map(|(above, below)| (above != below).then(|| above - below)).collect()
+    }
+
+    /// Whether the comparisons on a surface tell it from both of its sides, as `v == 0` does, or `v > 0` with `v < 0`.
+    fn has_equality(&self, surface: (Value<'s>, Value<'s>)) -> bool {
+        let differs_from = |above: bool| {
+            let on_it = |switch: &Switch| f64::from(matches!(switch.op, Op::AtMost | Op::Equal));
+            let mut comparisons = self.on(surface).filter(|switch| switch.op != Op::Sign);
+            comparisons.any(|switch| switch.beside(surface, above).number() != Some(on_it(&switch)))
+        };
+        differs_from(false) && differs_from(true)
+    }
+
+    /// If a surface is an edge of a band around zero, as in `abs(v) < small`, whether the band is above it.
+    fn inside_of_band(&self, (first, second): (Value<'s>, Value<'s>)) -> Option<bool> {
+        let (moving, edge) = if second.is_steady() { (first, second) } else { (second, first) };
+        let level_of = |edge: Value<'s>| edge.is_steady().then(|| edge.scope.nominal(&[edge])[0]);
+        let level = level_of(edge).filter(|&level| level != 0.0)?;
+        let is_other_edge = |switch: &Switch<'s>| {
+            let (a, b) = switch.sides;
+            a == moving && level_of(b) == Some(-level) || b == moving && level_of(a) == Some(-level)
+        };
+        let is_band = matches!(moving.parts(), Some((Op::Abs, _))) || self.switches.iter().any(is_other_edge);
+        is_band.then_some((moving == first) == (level < 0.0))
     }
 
     /// How much a jump in the derivatives changes the rate of a gap.
@@ -103,9 +134,18 @@ impl<'s> Sliding<'_, 's> {
         let layer = push.mul_add(self.system.dt * LAYER_TIME, self.system.uncertainty(gap, LAYER));
         // One side may be undefined beyond the switch, as a square root is. That is no reason to slide.
         let mut holds = gap.abs().at_most(layer) & push.above(0.0);
-        let has_equality = self.on(sides).any(|switch| matches!(switch.op, Op::Equal | Op::Unequal));
+        let stands_still = |slopes: &[Value<'s>]| {
+            let rate = self.system.rates(&[gap], slopes)[0].unwrap_or(gap.scope.constant(0.0));
+            rate.abs().at_most(push * STANDSTILL)
+        };
+        // Static friction is written as what happens on the surface, or within a band around it. If that holds the
+        // state, it goes before the blend.
+        let has_equality = self.has_equality(sides);
         if has_equality {
-            holds = holds & !gap.equals(0.0);
+            holds = holds & !(gap.equals(0.0) & stands_still(&self.system.slopes));
+        }
+        if let Some(is_above) = self.inside_of_band(sides) {
+            holds = holds & !stands_still(&self.slopes_beside(sides, is_above, &[]));
         }
         Some(Surface { sides, gap, layer, holds, share: holds, has_equality })
     }

@@ -18,7 +18,26 @@ pub struct System<'s> {
 }
 
 /// A power up to this is worked out by multiplying.
-const HIGHEST_MULTIPLIED: f64 = 16.0;
+pub const HIGHEST_MULTIPLIED: f64 = 16.0;
+
+/// A product with one of its factors replaced, if it has that factor.
+fn with_factor<'s>(product: Value<'s>, old: Value<'s>, new: Value<'s>) -> Option<Value<'s>> {
+    match product.parts() {
+        _ if product == old => Some(new),
+        Some((Op::Neg, [inner, ..])) => Some(-with_factor(inner, old, new)?),
+        Some((Op::Mul, [a, b, _])) if b == old => Some(a * new),
+        Some((Op::Mul, [a, b, _])) => Some(with_factor(a, old, new)? * b),
+        _ => None,
+    }
+}
+
+/// `k * v / abs(v)` as the switch that it is.
+fn over_own_size<'s>(dividend: Value<'s>, divisor: Value<'s>) -> Option<Value<'s>> {
+    match divisor.parts() {
+        Some((Op::Abs, [inner, ..])) => with_factor(dividend, inner, inner.unary(Op::Sign)),
+        _ => with_factor(dividend, divisor.abs(), divisor.unary(Op::Sign)),
+    }
+}
 
 impl<'s> System<'s> {
     pub fn new(states: Vec<Value<'s>>, ranges: Vec<Value<'s>>, time: Value<'s>, dt: f64, typed: &[Value<'s>]) -> Self {
@@ -41,6 +60,7 @@ impl<'s> System<'s> {
     fn rewrite(&mut self, op: Op, [a, b, c]: [Value<'s>; 3], second_moves: bool) -> Value<'s> {
         match op {
             Op::Div if b.is_steady() => a * (1.0 / b),
+            Op::Div if let Some(signed) = over_own_size(a, b) => signed,
             Op::Mod => a - b * (a / b).unary(Op::Floor),
             Op::Sqrt => self.within_domain(a).sqrt(),
             Op::Pow if !second_moves => match b.fixed() {

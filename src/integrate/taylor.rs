@@ -6,6 +6,7 @@
 use super::guards::{Guarded, Kind};
 use super::series::{Series, Term};
 use super::tolerance::LAST_TERM;
+use super::vanishing;
 use crate::compile::Value;
 
 const HIGHEST_ORDER: usize = 12;
@@ -99,6 +100,10 @@ pub fn step<'s>(guarded: &Guarded<'s>, order: usize, allowed: &[Value<'s>]) -> S
     for (i, end_slope) in end_slopes.into_iter().flatten().enumerate() {
         let defect = Term::of(true_slopes[i]).scaled(dt).added_to(-end_slope);
         stands = stands & defect.abs().at_most(allowed[i]);
+        if let Some(vanishes) = guarded.vanishes[i] {
+            let size = vanishing::size(system.states[i], states[i]);
+            stands = stands & (!vanishes | defect.abs().at_most(size * (LAST_TERM * order as f64)));
+        }
         states[i] = defect.mul_add(1.0 / order as f64, states[i]);
     }
     for guard in guards {
@@ -106,7 +111,7 @@ pub fn step<'s>(guarded: &Guarded<'s>, order: usize, allowed: &[Value<'s>]) -> S
     }
     // Only a substep puts a state exactly on a surface, or on the edge of a root's domain.
     for surface in surfaces.iter().filter(|surface| surface.has_equality) {
-        stands = stands & !surface.holds;
+        stands = stands & !(surface.holds & !surface.gap.equals(0.0));
     }
     for (before, after) in system.radicands.iter().zip(system.at(&system.radicands, &states, end_time, &[])) {
         stands = stands & !(after.below(0.0) & before.at_least(0.0));

@@ -6,6 +6,14 @@ pub const SUBSTEP: f64 = 1e-9;
 /// The same for the last term of a Taylor step. That term is itself added, so the error is far smaller.
 pub const LAST_TERM: f64 = 3e-8;
 
+/// A state that may vanish counts as having moved no more than this many times its present size...
+pub const SIZES_IN_RANGE: f64 = 10.0;
+/// ...down to this.
+pub const SMALLEST_SIZE: f64 = 1e-100;
+
+/// A tick that drags on holds some of its substeps to this share of their tolerance.
+pub const CLOSER_LOOK: f64 = 1e-7;
+
 /// A substep that errs by no more than this share tells roughly how far its states will move...
 pub const ROUGH_ERROR: f64 = 0.25;
 /// ...and this share of that counts as covered already.
@@ -22,6 +30,9 @@ pub const ROUNDING_OF_TERMS: f64 = 1e-15;
 pub const LAYER: f64 = 1e-7;
 /// ...or within what the switch's own jump covers in this share of a tick.
 pub const LAYER_TIME: f64 = 1e-8;
+
+/// One side of a switch leaves a state where it is, if it moves it by no more than this share of the jump.
+pub const STANDSTILL: f64 = 1e-12;
 
 /// The moment of a switch is found to within a few of these shares of the tick, or of the time itself.
 pub const HAIR_OF_TICK: f64 = 1e-10;

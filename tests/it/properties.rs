@@ -131,13 +131,13 @@ fn negating_the_setpoint_changes_no_step_metric() {
 }
 
 #[test]
-fn the_fused_loop_gives_the_bits_of_the_general_one() {
+fn a_period_of_one_row_gives_the_bits_of_no_period() {
     let runs: Vec<u64> = (0..72).collect();
     for seed in [0, 1, 4] {
-        let fused = random_plan(seed, 1.0);
-        let general = fused.replace("type: pid, ", "type: pid, period: 0.002, ");
-        let [a, b] =
-            [fused, general].map(|text| campaign::preview(&read(&text), &runs, &Settings::default()).unwrap().outcomes);
+        let plain = random_plan(seed, 1.0);
+        let periodic = plain.replace("type: pid, ", "type: pid, period: 0.002, ");
+        let [a, b] = [plain, periodic]
+            .map(|text| campaign::preview(&read(&text), &runs, &Settings::default()).unwrap().outcomes);
         assert_eq!(a.first_difference(&b), None, "seed {seed}");
     }
     for (plant, options, scenario) in [

@@ -261,6 +261,10 @@ def test_blow_up_has_diverged(run, derivative):
         "log(x) - 1",
         "sqrt(0.5 - t)",
         "tan(3 * t)",
+        "tan(7.3 * t + 0.2)",
+        "1e-3 / cos(2 * t)^2",
+        "1 / (t - 1.2345)",
+        "1 / (1 - 1e-9 * x - t)",
     ],
 )
 def test_a_singularity_never_passes(run, derivative, dt):

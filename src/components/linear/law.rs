@@ -101,8 +101,8 @@ impl<'s> LinearLaw<'s> {
         let Some(first) = matters.iter().position(|&matters| matters) else { return };
         let mut pending: Vec<usize> = (0..count).filter(|&i| matters[i]).collect();
         while let Some(i) = pending.pop() {
-            for j in 0..count {
-                if self.transition[i][j].is_some() && !std::mem::replace(&mut matters[j], true) {
+            for (j, weight) in self.transition[i][..count].iter().enumerate() {
+                if weight.is_some() && !std::mem::replace(&mut matters[j], true) {
                     pending.push(j);
                 }
             }
