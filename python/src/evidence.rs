@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use serde_json::json;
+use xiloop::components::Pace;
 use xiloop::evidence::{Evidence, StoredRuns};
 use xiloop::report::{self, Report, Template};
 use xiloop::{Error, Result, campaign, cli};
@@ -15,6 +16,7 @@ use crate::host::{Host, interruptibly};
 pub struct Folder(pub Evidence);
 
 type Named<T> = Vec<(String, T)>;
+type Traced = (Named<Vec<f64>>, Option<String>);
 
 fn template(html: bool) -> Template {
     if html { Template::html() } else { Template::markdown() }
@@ -100,6 +102,12 @@ impl Folder {
         })
     }
 
+    /// Whether a device was at the far end of a link.
+    fn has_link(&self, py: Python, host: &Host) -> PyResult<bool> {
+        let options = xiloop::plan::Options { inert: true, ..host.settings().reading() };
+        self.read(py, |evidence| Ok(evidence.plan(&options)?.any(|traits| traits.pace == Pace::Linked)))
+    }
+
     /// What each of a run's checks measured.
     fn measured(&self, py: Python, run: u64) -> PyResult<Named<f64>> {
         self.read(py, |evidence| {
@@ -109,15 +117,19 @@ impl Folder {
         })
     }
 
-    /// A run's `t` and signals, as they were kept or else simulated again.
-    fn trace(&self, py: Python, host: &Host, run: u64, allow_code: bool) -> PyResult<Named<Vec<f64>>> {
+    /// A run's `t` and signals, as they were kept or else simulated again; and a warning if by another engine.
+    fn trace(&self, py: Python, host: &Host, run: u64, allow_code: bool) -> PyResult<Traced> {
         let (settings, outline) = (host.settings(), self.0.outline());
         interruptibly(py, Some(host), &settings, || {
             let stored = StoredRuns::new(&self.0)?.get(run)?;
-            let found = stored.map_or_else(|| campaign::replay(&self.0, run, &settings, allow_code), Ok)?;
+            let (found, drift) = match stored {
+                Some(stored) => (stored, None),
+                None => campaign::replay(&self.0, run, &settings, allow_code)?,
+            };
             let signals =
                 outline.signals.iter().filter_map(|name| Some((name.clone(), found.signal(outline, name)?.to_vec())));
-            Ok([("t".into(), found.times.clone())].into_iter().chain(signals).collect())
+            let columns = [("t".into(), found.times.clone())].into_iter().chain(signals).collect();
+            Ok((columns, drift.map(|drift| drift.to_string())))
         })
     }
 }

@@ -1,5 +1,6 @@
 """The folder that a campaign leaves."""
 
+import warnings
 from __future__ import annotations
 
 import json
@@ -109,7 +110,10 @@ class Evidence:
 
     def trace(self, run: int, *, allow_code: bool = False) -> dict[str, list[float]]:
         """A run's `t` and signals. One that was not kept is simulated again, which for foreign code needs consent."""
-        return dict(self._folder.trace(_classes.host(), run, allow_code))
+        columns, drift = self._folder.trace(_classes.host(), run, allow_code)
+        if drift:
+            warnings.warn(drift, stacklevel=2)
+        return dict(columns)
 
     def verify(self) -> list[str]:
         """Checks the hashes and the verdicts against the files as they are now, and lists whatever is wrong."""

@@ -200,8 +200,7 @@ class CampaignRunner:
         host = request.change(self.plant, self.device, None)
         evidence = Evidence(_xiloop.run(host, request, None))
         host.reraise()
-        types = {device["type"] for device in evidence.campaign["outline"]["devices"]}
         errors = [problem["note"] for problem in evidence.manifest["problems"] if problem["status"] == "error"]
-        if errors and types & {"socket", "serial", "process"}:
+        if errors and evidence._folder.has_link(host):
             raise _xiloop.DeviceError(f"{errors[0]}\nEvidence: {evidence.path}")
         return CampaignResult(evidence)

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::run::{Destination, conclude, worth_keeping};
 use crate::evidence::{
-    CampaignFile, Evidence, Folder, Inputs, KEPT, PLAN, Shard, StoredRuns, Summary, TABLES, Tally, TelemetryWriter,
+    CampaignFile, Evidence, FORMAT, Folder, Inputs, KEPT, PLAN, Shard, StoredRuns, Summary, TABLES, Tally,
+    TelemetryWriter,
 };
 use crate::{Error, Result};
 
@@ -56,7 +57,7 @@ pub fn merge(folders: &[PathBuf], destination: &Destination) -> Result<Evidence>
     let files = hashes.keys().map(|name| (name.clone(), first.path.join(name))).collect();
     let plan = std::fs::read_to_string(first.path.join(PLAN)).map_err(Error::io("read", &first.path))?;
     let started = shards.iter().map(|shard| shard.campaign.started.clone()).min().unwrap_or_default();
-    let campaign = CampaignFile { shard: None, started, ..first.campaign.clone() };
+    let campaign = CampaignFile { format: FORMAT, shard: None, started, ..first.campaign.clone() };
     let mut parts = Vec::new();
     for shard in &shards {
         parts.extend(shard.parts()?.into_iter().filter(|part| part.start < part.end).map(|part| (shard, part)));

@@ -12,7 +12,7 @@ mod run;
 pub use merge::merge;
 pub use preview::{Preview, preview};
 pub use rejudge::{judge_again, plan_to_judge};
-pub use replay::{replay, replay_runs, rerun};
+pub use replay::{Rerun, replay, replay_runs, rerun};
 pub use run::{Destination, keeps_every_trace, run};
 
 pub use crate::bench::{Event, Rows, Settings};

@@ -33,7 +33,7 @@ pub fn plan_to_judge(evidence: &Evidence, requirements: Source, settings: &Setti
 
 /// Judges the runs of stored evidence by a plan from [`plan_to_judge`], into new evidence.
 ///
-/// Runs whose traces were not kept are replayed if that is sure to give the same bits.
+/// Runs whose traces were not kept are simulated again, unless they came over a link.
 pub fn judge_again(
     evidence: &Evidence,
     plan: &Plan,
@@ -52,8 +52,7 @@ pub fn judge_again(
         return Err(Error::CodeNotAllowed(evidence.path.clone()));
     }
     let all_kept = evidence.parts()?.iter().all(|part| evidence.path.join(part.file("telemetry")).exists());
-    let repeats =
-        own.iter().all(|kind| kind.traits().repeatable) && evidence.campaign.tool_version == env!("CARGO_PKG_VERSION");
+    let repeats = own.iter().all(|kind| kind.traits().repeatable);
     // New requirements have searches and injections of their own, which no stored trace can stand in for.
     let must_run = plan.sweep.search || plan.loops().any(|each| matches!(each.purpose, Purpose::Probe(_)));
     // A stored run is judged whole, in memory.

@@ -159,7 +159,9 @@ fn or_empty(parts: Vec<Part>, at: u64) -> Vec<Part> {
 pub(super) fn conduct(context: &Context, destination: &Destination, judged_from: Option<String>) -> Result<Evidence> {
     let (plan, settings, inputs) = (context.plan, context.settings, Inputs::of(context.plan)?);
     let campaign = CampaignFile::new(inputs.hash(), context.outline.clone());
-    let campaign = CampaignFile { shard: destination.shard, realtime: settings.realtime, judged_from, ..campaign };
+    let engine = context.stored.map_or(campaign.engine, |stored| stored.campaign.engine);
+    let campaign =
+        CampaignFile { shard: destination.shard, realtime: settings.realtime, judged_from, engine, ..campaign };
     let earlier = if destination.resume { destination.earlier(&campaign)? } else { None };
     let folder = match &earlier {
         Some(earlier) if earlier.manifest.is_some() => {

@@ -12,7 +12,7 @@ use super::outputs::Writer;
 use super::progress::Progress;
 use super::{Front, terminal};
 use crate::campaign::{self, Destination, Settings};
-use crate::evidence::Evidence;
+use crate::evidence::{Drift, ENGINE, Evidence};
 use crate::judge::Verdict;
 use crate::plan::{self, LogChoice, Plan, Source, Telemetry};
 use crate::{Error, Result};
@@ -174,7 +174,15 @@ pub fn judge(judge: Judge, front: Front) -> Result<u8> {
         folder.display()
     ));
     conduct(how, outputs, trust.allow_code, &front, |settings, destination| {
-        campaign::judge_again(&evidence, &plan, &settings, trust.allow_code, &destination)
+        let judged = campaign::judge_again(&evidence, &plan, &settings, trust.allow_code, &destination)?;
+        terminal::remark_on(Drift::of_judged(&evidence, &judged)?);
+        if judged.campaign.engine != ENGINE {
+            terminal::remark(&format!(
+                "These are the traces that revision {} of the engine stored; `xiloop verify --rerun` holds them to today's.",
+                judged.campaign.engine
+            ));
+        }
+        Ok(judged)
     })
 }
 

@@ -142,6 +142,7 @@ impl<'a> Writer<'a> {
         csv.iter().try_for_each(|folder| {
             report::export_traces(evidence, folder, |taker| {
                 campaign::replay_runs(&source, source.campaign.runs(), &self.front.settings, self.allow_code, taker)
+                    .map(terminal::remark_on)
             })
         })
     }

@@ -9,13 +9,16 @@ use super::Front;
 use super::args::{Format, Outputs};
 use super::outputs::{Writer, keep_out_of_evidence};
 use super::terminal::{self, BOLD, DIM, PLAIN, paint, style_of};
-use crate::evidence::{self, Change, Evidence, StoredRun, Verification};
+use crate::campaign::{self, Rerun};
+use crate::evidence::{self, Change, Drift, Evidence, StoredRun, Verification};
 use crate::judge::Verdict;
 use crate::report::{self, count, figure};
-use crate::{Error, Result, campaign, lock};
+use crate::{Error, Result, lock};
 
 /// A table on the terminal has no more rows than this.
 const MOST_ROWS: u32 = 1000;
+
+const MOST_FINDINGS: usize = 50;
 
 pub fn query(dir: &Path, sql: &str, format: Format) -> Result<u8> {
     let evidence = Evidence::open(dir)?;
@@ -56,6 +59,14 @@ pub fn report(dir: &Path, outputs: &Outputs, front: &Front) -> Result<u8> {
         .map(|()| 0)
 }
 
+#[derive(serde::Serialize)]
+struct Verified<'a> {
+    #[serde(flatten)]
+    found: &'a Verification,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drift: Option<Drift>,
+}
+
 /// With `rerun`, whether code in the evidence may run.
 pub fn verify(dir: &Path, rerun: Option<bool>, json: bool, front: &Front) -> Result<u8> {
     let mut found = match Evidence::open(dir) {
@@ -68,15 +79,25 @@ pub fn verify(dir: &Path, rerun: Option<bool>, json: bool, front: &Front) -> Res
         },
         opened => opened?.verify()?,
     };
+    let mut drift = None;
     if let Some(allow_code) = rerun.filter(|_| found.intact) {
-        found.findings = campaign::rerun(&Evidence::open(dir)?, &front.settings, allow_code)?;
+        match campaign::rerun(&Evidence::open(dir)?, &front.settings, allow_code)? {
+            Rerun::Findings(findings) => found.findings = findings,
+            Rerun::OtherEngine(found) => drift = Some(found),
+        }
         found.intact = found.findings.is_empty();
         found.verdict = found.verdict.filter(|_| found.intact);
     }
+    let today = drift.as_ref().and_then(|drift| drift.verdict);
     let conclusion = match found.verdict {
         Some(verdict) => {
-            let again = if rerun.is_some() { ", and every run repeats bit for bit" } else { "" };
-            let (files, verdict) = (count(found.files as u64, "file"), paint(style_of(verdict), verdict.name()));
+            let name = |verdict: Verdict| paint(style_of(verdict), verdict.name());
+            let again = match today {
+                Some(today) => format!("; today's engine gives {}", name(today)),
+                None if rerun.is_some() => ", and every run repeats bit for bit".into(),
+                None => String::new(),
+            };
+            let (files, verdict) = (count(found.files as u64, "file"), name(verdict));
             format!("{}: {files} are as sealed, the tables give the verdict {verdict}{again}\n", paint(BOLD, "Intact"))
         }
         None => {
@@ -84,9 +105,14 @@ pub fn verify(dir: &Path, rerun: Option<bool>, json: bool, front: &Front) -> Res
                 + ": do not rely on this evidence\n"
         }
     };
-    let findings: String = found.findings.iter().take(50).map(|finding| paint(PLAIN, finding) + "\n").collect();
-    if json { terminal::print_json(&found) } else { terminal::print(&(findings + &conclusion)) }
-        .map(|()| u8::from(!found.intact))
+    let has_lost_its_pass = found.verdict == Some(Verdict::Pass) && today.is_some_and(|today| today != Verdict::Pass);
+    if json {
+        terminal::print_json(&Verified { found: &found, drift })?;
+    } else {
+        let lines = found.findings.iter().take(MOST_FINDINGS).cloned().chain(drift.map(|drift| drift.to_string()));
+        terminal::print(&(lines.map(|line| paint(PLAIN, &line) + "\n").collect::<String>() + &conclusion))?;
+    }
+    Ok(u8::from(!found.intact || has_lost_its_pass))
 }
 
 pub fn replay(dir: &Path, run: u64, csv: Option<&Path>, allow_code: bool, front: &Front) -> Result<u8> {
@@ -115,7 +141,9 @@ pub fn replay(dir: &Path, run: u64, csv: Option<&Path>, allow_code: bool, front:
             None => terminal::written(written),
         }
     };
-    campaign::replay_runs(&evidence, run..run.saturating_add(1), &front.settings, allow_code, &|| Box::new(write))?;
+    let drift =
+        campaign::replay_runs(&evidence, run..run.saturating_add(1), &front.settings, allow_code, &|| Box::new(write))?;
+    terminal::remark_on(drift);
     write(run, &StoredRun::empty(evidence.outline()))?;
     let rows = state.into_inner().expect("no writer panicked").1;
     if let Some(path) = csv {

@@ -81,3 +81,10 @@ pub fn table(rows: &[Vec<Cell>]) -> Vec<String> {
         .map(|row| row.iter().zip(&widths).map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned())
         .collect()
 }
+
+/// Tells how far today's engine is from another's evidence, if it was simulated again.
+pub fn remark_on(drift: Option<crate::evidence::Drift>) {
+    if let Some(drift) = drift {
+        remark(&drift.to_string());
+    }
+}

@@ -8,13 +8,24 @@ use utoipa::ToSchema;
 use super::Outline;
 
 /// The version of the folder's format.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
+
+/// The revision of the engine. It rises with every change that gives some plan other bits.
+pub const ENGINE: u32 = 2;
+
+/// Format 1 does not record the revision: it knew only one.
+fn first_engine() -> u32 {
+    1
+}
 
 /// `campaign.json`: which campaign a folder is for.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CampaignFile {
     pub format: u32,
     pub tool_version: String,
+    /// The revision of the engine that simulated the runs.
+    #[serde(default = "first_engine")]
+    pub engine: u32,
     /// The SHA-256 of the plan as run and its inputs.
     pub hash: String,
     pub shard: Option<Shard>,
@@ -51,6 +62,7 @@ impl CampaignFile {
         Self {
             format: FORMAT,
             tool_version,
+            engine: ENGINE,
             hash,
             shard: None,
             realtime: false,
@@ -74,6 +86,9 @@ impl CampaignFile {
             () if self.hash != other.hash => Some("its plan, options or input files differ".into()),
             () if self.tool_version != other.tool_version => {
                 Some(format!("it was run by XiLoop {}", other.tool_version))
+            }
+            () if self.engine != other.engine => {
+                Some(format!("it was run by revision {} of the engine, not by {}", other.engine, self.engine))
             }
             () if self.realtime != other.realtime => Some("it differs in --realtime".into()),
             () if self.judged_from != other.judged_from => Some("it judges other runs".into()),

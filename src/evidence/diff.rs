@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Counts, Evidence, RequirementSummary};
+use super::{CampaignFile, Counts, Evidence, RequirementSummary};
 use crate::files::hash_file;
 use crate::judge::Verdict;
 use crate::plan::Plan;
@@ -120,7 +120,9 @@ impl<'a> Side<'a> {
             .filter(|file| file.0.starts_with("inputs/"))
             .map(|(name, hash)| (name.clone(), hash.chars().take(12).collect()));
         let devices = manifest.devices.iter().map(|device| (device.link.clone(), device.identity.clone()));
-        let inputs = files.chain(devices).chain([("XiLoop".into(), evidence.campaign.tool_version.clone())]).collect();
+        let CampaignFile { tool_version, engine, .. } = &evidence.campaign;
+        let tool = [("XiLoop".into(), tool_version.clone()), ("engine".into(), engine.to_string())];
+        let inputs = files.chain(devices).chain(tool).collect();
         Ok(Self {
             evidence,
             verdict: manifest.summary.verdict,

@@ -2,6 +2,7 @@
 
 mod campaign_file;
 mod diff;
+mod drift;
 mod folder;
 mod inputs;
 mod layout;
@@ -17,8 +18,9 @@ mod telemetry;
 mod traces;
 mod verify;
 
-pub use campaign_file::{CampaignFile, FORMAT, Shard};
+pub use campaign_file::{CampaignFile, ENGINE, FORMAT, Shard};
 pub use diff::{Change, Diff, RequirementChange, diff, differing_conditions};
+pub use drift::Drift;
 pub use folder::{Folder, Staged};
 pub use inputs::Inputs;
 pub use layout::{CAMPAIGN, KEPT, MANIFEST, PLAN, Part, REPORT, TABLES};

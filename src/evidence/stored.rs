@@ -30,9 +30,11 @@ impl Evidence {
         }
         let text =
             fs::read(&first).map_err(|error| Error::damaged(&first)(format!("missing or unreadable: {error}")))?;
-        if let Ok(Version { format: format @ (0 | 2..) }) = serde_json::from_slice(&text) {
+        if let Ok(Version { format }) = serde_json::from_slice(&text)
+            && !(1..=FORMAT).contains(&format)
+        {
             return Err(Error::damaged(&first)(format!(
-                "its format is {format}, and this version reads format {FORMAT}; upgrade XiLoop"
+                "its format is {format}, and this version reads formats 1 to {FORMAT}; upgrade XiLoop"
             )));
         }
         let campaign: CampaignFile = serde_json::from_slice(&text).map_err(Error::damaged(&first))?;

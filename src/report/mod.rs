@@ -9,6 +9,7 @@ mod render;
 mod svg;
 mod thin;
 mod view;
+mod wiring;
 mod words;
 
 pub use csv::{TraceWriter, export_traces, is_trace_name};
@@ -18,4 +19,5 @@ pub use map::{MapAxis, PassMap, pass_map};
 pub use render::{Report, Template, save, write_into};
 pub use thin::thin;
 pub use view::{CheckView, RunView, SignalView};
+pub use wiring::CircuitView;
 pub use words::{Row, count, figure, requirement_rows, scenario_rows, size_of_campaign, yield_in_words};

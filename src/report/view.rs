@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Guide, guides, thin};
+use super::{CircuitView, Guide, guides, thin};
 use crate::evidence::{Outcomes, Outline, STATUSES, StoredRun, Worst};
 use crate::judge::Verdict;
 
@@ -24,6 +24,8 @@ pub struct RunView {
     pub metrics: Value,
     pub parameters: Vec<(String, Option<f64>)>,
     pub checks: Vec<CheckView>,
+    /// The scenario's wiring, where its plan is at hand.
+    pub circuit: Option<CircuitView>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -106,6 +108,7 @@ impl RunView {
             run: outcomes.run.first().map_or(0, |&run| run as u64),
             status: outcomes.status.first().map_or("stopped", |&status| STATUSES[status as usize]).into(),
             note: outcomes.run.first().and_then(|_| outcomes.note.get(0)).map(Into::into),
+            circuit: None,
             samples: trace.times.len(),
             t: pick(&trace.times),
             signals: signals.iter().map(signal).collect(),

@@ -14,14 +14,17 @@ use super::simulate::{POINTS, id_of};
 use super::{App, State};
 use crate::campaign::{self, Settings};
 use crate::evidence::{
-    self, CAMPAIGN, CampaignFile, Diff, Evidence, MANIFEST, Manifest, StoredRun, StoredRuns, Verification,
+    self, CAMPAIGN, CampaignFile, Diff, Drift, Evidence, MANIFEST, Manifest, StoredRun, StoredRuns, Verification,
 };
 use crate::lock;
-use crate::report::{self, PassMap, Report, RunView, Template};
+use crate::report::{self, CircuitView, PassMap, Report, RunView, Template};
 use crate::{Error, plan, table};
 
 const MOST_ROWS: u32 = 10_000;
 const MOST_TRACE_ROWS: u64 = 10_000_001;
+
+/// A plan whose files are larger than this is not read just to draw a run.
+const MOST_INPUT_BYTES: u64 = 16 << 20;
 
 impl App {
     fn evidence(&self, id: &str) -> Reply<Evidence> {
@@ -102,7 +105,7 @@ pub struct Trust {
     allow_code: Option<bool>,
 }
 
-fn trace(evidence: &Evidence, run: u64, trust: &Trust, settings: &Settings) -> Reply<StoredRun> {
+fn trace(evidence: &Evidence, run: u64, trust: &Trust, settings: &Settings) -> Reply<(StoredRun, Option<Drift>)> {
     let outcome = evidence.outcome(run).map_err(|error| {
         if let Error::Usage(_) = error { Failure::missing(format!("run {run}")) } else { error.into() }
     })?;
@@ -110,10 +113,21 @@ fn trace(evidence: &Evidence, run: u64, trust: &Trust, settings: &Settings) -> R
         return Err(Failure::bad("this run is too long to hold in a reply; use `xiloop replay`"));
     }
     Ok(match StoredRuns::new(evidence)?.get(run)? {
-        Some(stored) => stored,
-        None if outcome.status[0] >= 2 => StoredRun::default(),
+        Some(stored) => (stored, None),
+        None if outcome.status[0] >= 2 => (StoredRun::default(), None),
         None => campaign::replay(evidence, run, settings, trust.allow_code.unwrap_or_default())?,
     })
+}
+
+/// A scenario's wiring, unless its plan would be slow to read or is refused. No code in the evidence runs.
+fn circuit(evidence: &Evidence, scenario: usize, settings: &Settings) -> Option<CircuitView> {
+    let inputs = evidence.manifest.as_ref()?.files.keys().filter(|name| name.starts_with("inputs/"));
+    let bytes: u64 = inputs.filter_map(|name| Some(evidence.path.join(name).metadata().ok()?.len())).sum();
+    if bytes > MOST_INPUT_BYTES {
+        return None;
+    }
+    let plan = evidence.plan(&crate::plan::Options { inert: true, ..settings.reading() }).ok()?;
+    plan.scenarios.get(scenario).map(CircuitView::of)
 }
 
 #[utoipa::path(get, path = "/api/evidence/{id}/runs/{run}", params(("id" = String, Path), ("run" = u64, Path), Trust), responses((status = 200, body = RunView)))]
@@ -121,8 +135,13 @@ pub async fn run(app: State, Path((id, run)): Path<(String, u64)>, Query(trust):
     app.0
         .answer(move |app, settings| {
             let evidence = app.evidence(&id)?;
-            let (trace, outcome) = (trace(&evidence, run, &trust, &settings)?, evidence.outcome(run)?);
-            Ok(RunView::new(evidence.outline(), outcome.scenario[0] as usize, &outcome, &[trace], POINTS))
+            let (trace, drift) = trace(&evidence, run, &trust, &settings)?;
+            let outcome = evidence.outcome(run)?;
+            let scenario = outcome.scenario[0] as usize;
+            let view = RunView::new(evidence.outline(), scenario, &outcome, &[trace], POINTS);
+            let notes: Vec<String> = view.note.iter().cloned().chain(drift.map(|drift| drift.to_string())).collect();
+            let note = (!notes.is_empty()).then(|| notes.join("\n"));
+            Ok(RunView { note, circuit: circuit(&evidence, scenario, &settings), ..view })
         })
         .await
 }
@@ -135,7 +154,7 @@ pub async fn csv(app: State, Path((id, run)): Path<(String, u64)>, Query(trust):
         .work_in(turns, move |app, settings| {
             let (evidence, mut text) = (app.evidence(&id)?, Vec::new());
             report::TraceWriter::new(&mut text, evidence.outline())
-                .write(&trace(&evidence, run, &trust, &settings)?)
+                .write(&trace(&evidence, run, &trust, &settings)?.0)
                 .map_err(|_| Failure::bug())?;
             Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
         })

@@ -14,7 +14,6 @@ mod listing;
 mod plans;
 mod project;
 mod simulate;
-mod wiring;
 
 use std::net::TcpListener;
 use std::path::Path;

@@ -8,10 +8,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::State;
 use super::guard::{Body, Failure, Reply};
 use super::project::PlanRequest;
-use super::wiring::CircuitView;
 use crate::evidence::{Inputs, Outline};
 use crate::examples::{self, Example};
 use crate::plan::{self, Diagnostic, Source};
+use crate::report::CircuitView;
 
 /// How deep into the project, and through how many entries, files are looked for.
 const DEEPEST: usize = 5;

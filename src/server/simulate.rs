@@ -13,7 +13,7 @@ use crate::campaign::{self, Destination, Settings};
 use crate::evidence::{Evidence, Outcomes, StoredRuns};
 use crate::judge::Verdict;
 use crate::plan::{Glance, Metric, Plan};
-use crate::report::{Report, RunView, Template};
+use crate::report::{CircuitView, Report, RunView, Template};
 
 /// The most points in one trace, and in all the traces of a campaign's reply.
 pub const POINTS: usize = 4000;
@@ -83,7 +83,8 @@ impl Shot {
         let runs: Vec<u64> =
             (0..if self.realtime { 1 } else { units }).map(|unit| self.scenario as u64 * units + unit).collect();
         let found = campaign::preview(&self.plan, &runs, &Settings { realtime: self.realtime, ..settings })?;
-        Ok(RunView::new(&found.outline, self.scenario, &found.outcomes, &found.traces, POINTS))
+        let view = RunView::new(&found.outline, self.scenario, &found.outcomes, &found.traces, POINTS);
+        Ok(RunView { circuit: Some(CircuitView::of(&self.plan.scenarios[self.scenario])), ..view })
     }
 
     pub fn simulate(&self, settings: Settings) -> Reply<Simulation> {

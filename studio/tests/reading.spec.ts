@@ -6,7 +6,6 @@ import { measured, percent } from "../src/format";
 import { codecs } from "../src/plan/codecs";
 import { showFlow } from "../src/plan/flow";
 import { partParameters } from "../src/plan/parameters";
-import { wiringOf } from "../src/plan/wiring";
 
 test("a number may have a decimal comma, and what is no number stays as typed", () => {
   const typed = ["0,05", "-1,5e-3", ",5", "0,5 ms", "1,2,3", "0x10", "1e999", " "];
@@ -37,11 +36,6 @@ test("lists and maps read back as they are shown", () => {
 test("rounding never puts a figure on the good side of its bound", () => {
   expect(measured({ measured: 30.0004, margin: -0.0004, never: false }, "")).toBe("30.0004");
   expect(percent(0.999999)).toBe("99.99\u00a0%");
-});
-
-test("the one signal that drives an FMU is its command, and is not drawn twice", () => {
-  const plan = { plant: { type: "fmu", file: "lag.fmu" }, device: { reads: ["setpoint", "y"], writes: ["u"] } };
-  expect(wiringOf(plan).aliases).toEqual([["command", "u"]]);
 });
 
 test("a class has the fields of the module beside its plan, and else of the project's", () => {

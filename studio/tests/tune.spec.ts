@@ -197,3 +197,11 @@ test("a class beside a plan in a subfolder has a slider for each field", async (
   await studio.field("plant.pump").fill("0.0001");
   await expect(studio.check("LVL-1")).toHaveText("FAIL");
 });
+
+test("a signal is drawn once, with what its sensor or actuator makes of it", async ({ studio, page }) => {
+  await studio.open("heater");
+  const chart = page.getByRole("figure", { name: "Response" });
+  for (const name of ["setpoint", "temperature", "temperature_sensed", "watts", "watts_applied"])
+    await expect(chart.getByText(name, { exact: true })).toHaveCount(1);
+  await expect(chart.getByText(/measurement|command/)).toHaveCount(0);
+});

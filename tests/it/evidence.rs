@@ -9,21 +9,6 @@ const SWEEP: &str =
     "sweep: {grid: {device.kp: [1.5, 2, 9]}, tolerances: {plant.J: {pct: 20}}, corners: true, samples: 600}\n";
 
 #[test]
-fn evidence_of_format_1_opens_verifies_and_answers() {
-    let (desk, folder) = (Desk::new(), repository("tests/format-1").display().to_string());
-    desk.xiloop(&["verify", &folder]).exits(0).says("FAIL");
-    // An open lag of 0.5 s that is given 1 reaches K (1 - exp(-2)) after a second.
-    assert_close(desk.number(&folder, "select final from runs where run = 0"), 1.0 - (-2f64).exp(), 1e-12);
-    assert_eq!(
-        [desk.number(&folder, "select count(*) from checks"), desk.number(&folder, "select count(*) from telemetry")],
-        [24.0, 132.0]
-    );
-    desk.xiloop(&["report", &folder, "--html", "report.html", "--junit", "junit.xml"]).exits(0);
-    desk.xiloop(&["diff", &folder, &folder]).exits(0);
-    assert_eq!(desk.xiloop(&["replay", &folder, "--run", "7"]).exits(0).stdout.lines().count(), 12);
-}
-
-#[test]
 fn a_flipped_byte_a_missing_file_and_an_extra_one_are_each_named() {
     let desk = Desk::new();
     desk.run(DEMO, "out", &[]).exits(0);

@@ -14,3 +14,4 @@ mod properties;
 mod reports;
 mod rest;
 mod support;
+mod versions;

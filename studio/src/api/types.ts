@@ -12,6 +12,7 @@ export type Bode = Schemas["Bode"];
 export type Catalog = Schemas["Catalog"];
 export type Check = Schemas["CheckView"];
 export type Checked = Schemas["Checked"];
+export type Circuit = Schemas["CircuitView"];
 export type Counts = Schemas["Counts"];
 export type Diagnostic = Schemas["Diagnostic"];
 export type Diff = Schemas["Diff"];

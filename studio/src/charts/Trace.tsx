@@ -1,16 +1,17 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Check, RunView } from "../api/types";
 import { Button } from "../parts/Button";
-import type { Plan } from "../plan/json";
-import { type Wiring, wiringOf } from "../plan/wiring";
+import { unitOf } from "../plan/units";
 import { figureOf, lanesOf } from "./lanes";
 import { PlotStack } from "./PlotStack";
+import { singleLoop, wiringOf } from "./wiring";
 
 const FIRST_SHOWN = 3;
 
 interface Props {
   run: RunView;
-  plan: Plan;
+  /** The plant's type, which gives signals their units. */
+  plant: string;
   /** The checks whose limits are drawn. */
   checks: Check[];
   pinned?: RunView | null;
@@ -19,21 +20,21 @@ interface Props {
 }
 
 /** A run's signals over time. */
-export function Trace({ run, plan, checks, pinned, duration }: Props) {
+export function Trace({ run, plant, checks, pinned, duration }: Props) {
   const [chosen, setChosen] = useState(new Map<string, boolean>());
-  // A slider changes the plan before it changes the run, and that is no reason to draw.
-  const wiringText = JSON.stringify(wiringOf(plan));
-  const wiring = useMemo(() => JSON.parse(wiringText) as Wiring, [wiringText]);
   const { lanes, figures } = useMemo(() => {
+    const wiring = run.circuit ? wiringOf(run.circuit) : singleLoop(run);
     const lanes = lanesOf(run, wiring, checks).map((lane, i) => ({
       ...lane,
       shown: chosen.get(lane.signal) ?? i < FIRST_SHOWN,
     }));
     return {
       lanes,
-      figures: lanes.filter(({ shown }) => shown).map((lane) => figureOf(lane, run, wiring, checks, pinned)),
+      figures: lanes
+        .filter(({ shown }) => shown)
+        .map((lane) => ({ ...figureOf(lane, run, wiring, checks, pinned), unit: unitOf(plant, lane.signal) })),
     };
-  }, [run, wiring, checks, pinned, chosen]);
+  }, [run, plant, checks, pinned, chosen]);
   const [start = 0, end = 0] = [run.t[0], duration ?? run.t.at(-1)];
   return (
     <div class="trace">

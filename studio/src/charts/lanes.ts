@@ -2,10 +2,8 @@
 
 import type { Check, RunView } from "../api/types";
 import { figure as format } from "../format";
-
-import { unitOf } from "../plan/units";
-import type { Wiring } from "../plan/wiring";
 import { type Figure, type Line, type Range, resample } from "./figure";
+import type { Wiring } from "./wiring";
 
 /** The band of the settling time that every run reports. */
 const USUAL_BAND = 0.02;
@@ -18,24 +16,20 @@ export interface Lane {
 
 /** Each controlled signal with its reference, then those that `checks` are about, then commands, then the rest. */
 export function lanesOf(run: RunView, wiring: Wiring, checks: Check[]): Lane[] {
-  const aliases = new Map(wiring.aliases);
-  const names = run.signals.map(({ name }) => name);
-  const own = (name: string) => (names.includes(aliases.get(name) ?? "") ? (aliases.get(name) ?? name) : name);
+  const { aliases, channels, written } = wiring;
+  const names = run.signals.map(({ name }) => name).filter((name) => wiring.signals.includes(name));
+  const own = (name: string) => aliases.get(name) ?? name;
 
-  const loops = [...wiring.loops, ["setpoint", "measurement"]]
-    .map((pair) => pair.map(own))
-    .filter((pair) => pair.every((name) => names.includes(name)));
-  const written = wiring.written.map(own);
-  const judged = checks.flatMap(({ guides }) => guides.map(({ signal }) => signal));
+  const loops = wiring.loops.filter(({ reference, signal }) => names.includes(reference) && names.includes(signal));
+  const judged = checks.flatMap(({ guides }) => guides.map(({ signal }) => own(signal)));
   const isShownElsewhere = (name: string) =>
-    names.some((other) => [`${other}_sensed`, `${other}_applied`].includes(name)) ||
-    (loops.some(([reference]) => reference === name) && !judged.map(own).includes(name));
-  const order = [...loops.map(([, signal = ""]) => signal), "measurement", ...judged, ...written, ...names].map(own);
+    channels.has(name) || (loops.some(({ reference }) => reference === name) && !judged.includes(name));
+  const order = [...loops.map(({ signal }) => signal), own("measurement"), ...judged, ...written, ...names];
   return [...new Set(order)]
     .filter((signal) => names.includes(signal) && !isShownElsewhere(signal))
     .map((signal) => ({
       signal,
-      reference: loops.find((pair) => pair[1] === signal)?.[0],
+      reference: loops.find((loop) => loop.signal === signal)?.reference,
       isCommand: written.includes(signal),
     }));
 }
@@ -47,9 +41,15 @@ function settlingBand(reference: Line["values"], signal: Line["values"]): Range 
   return [target - half, target + half];
 }
 
-export function figureOf(lane: Lane, run: RunView, wiring: Wiring, checks: Check[], pinned?: RunView | null): Figure {
-  const aliases = new Map(wiring.aliases);
-  const isThis = (name: string) => (aliases.get(name) ?? name) === (aliases.get(lane.signal) ?? lane.signal);
+export function figureOf(
+  lane: Lane,
+  run: RunView,
+  wiring: Wiring,
+  checks: Check[],
+  pinned?: RunView | null,
+): Omit<Figure, "unit"> {
+  const isThis = (name: string) => (wiring.aliases.get(name) ?? name) === lane.signal;
+  const throughChannels = [...wiring.channels].filter(([, source]) => source === lane.signal);
   const line = (name: string | undefined, looks: Omit<Line, "label" | "values">): Line[] =>
     run.signals.filter((each) => each.name === name).map((each) => ({ ...each, ...looks, label: each.name }));
   const [main] = line(lane.signal, { ink: lane.isCommand ? "command" : "trace" });
@@ -58,7 +58,7 @@ export function figureOf(lane: Lane, run: RunView, wiring: Wiring, checks: Check
   const lines: (Line | undefined)[] = [
     pinned && before ? { label: "pinned", ink: "pinned", values: resample(pinned.t, before.values, run.t) } : undefined,
     reference,
-    ...["sensed", "applied"].flatMap((end) => line(`${lane.signal}_${end}`, { ink: "other", low: null, high: null })),
+    ...throughChannels.flatMap(([name]) => line(name, { ink: "other", low: null, high: null })),
     main,
   ];
   const ink = ({ verdict }: Check) => (verdict === "FAIL" ? ("fail" as const) : ("reference" as const));
@@ -66,7 +66,6 @@ export function figureOf(lane: Lane, run: RunView, wiring: Wiring, checks: Check
   return {
     x: run.t,
     lines: lines.filter((each) => each !== undefined),
-    unit: unitOf(wiring.plant, lane.signal),
     band: reference && main && settlingBand(reference.values, main.values),
     levels: checks.flatMap((check) =>
       check.guides

@@ -3,9 +3,8 @@ import { More } from "../fields/More";
 import { Problems } from "../fields/Problems";
 import { Select } from "../fields/Select";
 import { entries, getIn } from "../plan/json";
-import { devicesOf } from "../plan/loop";
+import { devicesOf, outputsOf } from "../plan/loop";
 import { channelParameters } from "../plan/parameters";
-import { plantSignals } from "../plan/wiring";
 import { edit } from "../state/editing";
 import { useStore } from "../state/store";
 import { Sliders } from "./Sliders";
@@ -26,7 +25,7 @@ const EFFECTS = {
 export function ChannelPanel({ group, title }: { group: "sensors" | "actuators"; title: string }) {
   const { plan } = useStore().work;
   const devices = devicesOf(plan);
-  const outputs = plantSignals(plan, "outputs");
+  const outputs = outputsOf(plan);
   const sensed = outputs.length ? outputs : ["measurement"];
   const signals = group === "sensors" ? sensed : devices.flatMap((device) => device.writes);
   const offers = signals.flatMap((signal) => Object.entries(EFFECTS).map(([key, start]) => ({ signal, key, start })));

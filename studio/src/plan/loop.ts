@@ -1,7 +1,7 @@
 /** What a plan says of its plant, devices and scenarios. */
 
 import type { Catalog, Traits } from "../api/types";
-import { entries, getIn, items, type Path, type Plan, text, type Value } from "./json";
+import { entries, getIn, isMap, items, type Path, type Plan, text, type Value } from "./json";
 import { numberOf } from "./numbers";
 
 /** The type under which the catalog has the traits of every class. */
@@ -48,6 +48,10 @@ export function devicesOf(plan: Plan): Device[] {
     };
   });
 }
+
+/** The outputs that the plan lists for its plant. */
+export const outputsOf = (plan: Plan) =>
+  items(getIn(plan, ["plant", "outputs"])).flatMap((item) => (isMap(item) ? Object.keys(item) : [text(item)]));
 
 /** Every device that a run would reach, those of `matches` requirements too. */
 function specsOf(plan: Plan): Value[] {

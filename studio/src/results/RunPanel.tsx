@@ -25,7 +25,7 @@ interface Props {
 
 /** One run of a campaign, stored or replayed. */
 export function RunPanel({ evidence, run, requirement, holds, onClose, onSend }: Props) {
-  const { id, plan, campaign } = evidence;
+  const { id, campaign } = evidence;
   const last = useStore().campaign;
   // The code of the campaign that the user has just run is their own.
   const [mayRunCode, setMayRunCode] = useState(last.status === "done" && last.evidence.id === id);
@@ -75,7 +75,7 @@ export function RunPanel({ evidence, run, requirement, holds, onClose, onSend }:
             ))}
           </div>
           {value.status !== "ok" && <Alert text={value.note} />}
-          {value.t.length > 0 && <Trace run={value} plan={plan} checks={marked} />}
+          {value.t.length > 0 && <Trace run={value} plant={campaign.outline.plant} checks={marked} />}
         </>
       ) : error instanceof ApiError && error.status === 403 && !mayRunCode ? (
         <Empty

@@ -3,7 +3,7 @@ import { Trace } from "../charts/Trace";
 import { Alert } from "../parts/Alert";
 import { Button } from "../parts/Button";
 import { Empty } from "../parts/Empty";
-import { scenarioPlace, timingOf } from "../plan/loop";
+import { scenarioPlace, timingOf, typeOf } from "../plan/loop";
 import { awaitsConnection, connect, isCurrent } from "../state/preview";
 import { useStore } from "../state/store";
 import { BodePlot } from "./BodePlot";
@@ -50,7 +50,7 @@ export function TuneView() {
           <>
             <div class={judged || live ? "response" : "response faded"}>
               {drawn && drawn.t.length > 0 && (
-                <Trace run={drawn} plan={plan} checks={marked} pinned={pinned} duration={duration} />
+                <Trace run={drawn} plant={typeOf(plan.plant)} checks={marked} pinned={pinned} duration={duration} />
               )}
               {live && <span class="tag">{running ? "Running" : "Stopped before its end"}</span>}
               {!drawn && !trouble && <p class="pending">Running…</p>}
