@@ -163,6 +163,13 @@ fn pull(lag: f64, dt: f64) -> f64 {
     -libm::expm1(-dt / lag)
 }
 
+/// `value / step` by a reciprocal and one correction, which rounds as a division does and is far quicker.
+fn quotient<'s>(value: Value<'s>, step: Value<'s>) -> Value<'s> {
+    let per_step = 1.0 / step;
+    let rough = value * per_step;
+    rough.mul_add(-step, value).mul_add(per_step, rough)
+}
+
 impl Placed {
     fn past(&self) -> Past {
         if self.side == Side::Sensor { Past::FirstValue } else { Past::Zero }
@@ -212,7 +219,7 @@ impl Placed {
         }
         if let Some(step) = self.setting(tick, Resolution) {
             // Adding zero leaves no negative zero.
-            value = step.above(0.0).select((value / step).unary(Op::Round).mul_add(step, 0.0), value);
+            value = step.above(0.0).select(quotient(value, step).unary(Op::Round).mul_add(step, 0.0), value);
         }
         value
     }

@@ -59,8 +59,8 @@ pub struct Columns {
     pub states: Vec<Column>,
     pub initial: Vec<Column>,
     pub ranges: Vec<Column>,
-    /// What the tick's own step may err by, for each state.
-    pub allowed: Vec<Column>,
+    /// For each state, one over what the tick's own step may err by.
+    pub weights: Vec<Column>,
     pub phase: Column,
     /// The time at which the tick began, and the seconds of it that are covered.
     pub start: Column,
@@ -245,10 +245,10 @@ pub fn routine(guarded: &Guarded, inputs: &[Value], columns: &Columns, method: P
         update(&columns.states[i], stands, new, system.states[i]);
         update(&columns.ranges[i], stands, range, foreseen[i].max_or(system.ranges[i]));
         update(
-            &columns.allowed[i],
+            &columns.weights[i],
             stands,
-            range.mul_add(LAST_TERM, noises[i] + FLOOR) * order as f64,
-            scope.each_row(&columns.allowed[i]),
+            (1.0 / order as f64) / range.mul_add(LAST_TERM, noises[i] + FLOOR),
+            scope.each_row(&columns.weights[i]),
         );
     }
     update(&columns.elapsed, stands, elapsed + step, elapsed);

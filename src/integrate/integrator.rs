@@ -8,7 +8,7 @@ use super::control::{self, Columns, Phase};
 use super::guards::Guarded;
 use super::system::System;
 use super::taylor::{self, Step};
-use super::tolerance::{LAST_TERM, MOST_SUBSTEPS};
+use super::tolerance::{CREDIT, FLOOR, LAST_TERM, MOST_SUBSTEPS};
 use crate::compile::{Program, Scope, Value};
 use crate::expr::Id;
 use crate::lanes::{Column, LANES, vectorized};
@@ -39,6 +39,7 @@ struct Substeps {
     columns: Columns,
     /// 0 in the lanes that have ended.
     alive: Column,
+    credit: Column,
     dt: f64,
     order: usize,
     /// For each method, once a lane has needed it: its program, and whether that has this batch's parameters.
@@ -51,23 +52,24 @@ pub fn integrate<'s>(tick: &mut Tick<'s, '_>, equations: Equations<'s>, arriving
     let scope: &Scope = tick.scope;
     let dt = tick.timeline.dt();
     let ranges: Vec<Carried> = states.iter().map(|_| tick.carried(0.0)).collect();
-    let allowed: Vec<Carried> = states.iter().map(|_| tick.carried(0.0)).collect();
-    let [alive, phase, proposal] = [1.0, 0.0, dt].map(|initial| tick.carried(initial));
+    let weights: Vec<Carried> = states.iter().map(|_| tick.carried(1.0 / FLOOR)).collect();
+    let [alive, phase, proposal, credit] = [1.0, 0.0, dt, CREDIT].map(|initial| tick.carried(initial));
     let now = |carried: &[Carried<'s>]| carried.iter().map(|each| each.now).collect::<Vec<_>>();
     let guarded = Guarded::new(System::new(now(&states), now(&ranges), time, dt, &slopes));
 
     let order = taylor::order(&guarded, &initial, tick.timeline.rows());
     let mut fails = alive.now.above(0.0);
     if let Some(order) = order {
-        let Step { states: mut values, stands } = taylor::step(&guarded, order, &now(&allowed));
-        values.push(stands);
+        let Step { states: mut values, stands, credit: left } =
+            taylor::step(&guarded, order, &now(&weights), credit.now);
+        values.extend([left, stands]);
         let mut actual: Vec<_> = inputs.iter().copied().zip(arriving.iter().copied()).collect();
         if scope.needed(&values).contains(&time) {
             actual.push((time, tick.time()));
         }
         let values = scope.substitute(&values, &actual);
-        let stands = values[states.len()];
-        for (state, &next) in states.iter().zip(&values) {
+        let stands = values[states.len() + 1];
+        for (state, &next) in states.iter().chain([&credit]).zip(&values) {
             tick.keep(state, stands.select(next, state.now));
         }
         fails = fails & !stands;
@@ -96,7 +98,7 @@ pub fn integrate<'s>(tick: &mut Tick<'s, '_>, equations: Equations<'s>, arriving
             states: columns(&states),
             initial: initial.iter().map(|&value| tick.record(value)).collect(),
             ranges: columns(&ranges),
-            allowed: columns(&allowed),
+            weights: columns(&weights),
             phase: phase.column,
             start,
             elapsed,
@@ -105,6 +107,7 @@ pub fn integrate<'s>(tick: &mut Tick<'s, '_>, equations: Equations<'s>, arriving
             stiff_steps,
         },
         alive: alive.column,
+        credit: credit.column,
         dt,
         order: order.unwrap_or(1),
         programs: [None, None],
@@ -205,16 +208,22 @@ impl Hook for Substeps {
 
     /// The tick's own step leaves the ranges as they were, which errs on the safe side. They catch up here.
     fn tidy(&mut self) {
-        let Columns { states, initial, ranges, allowed, .. } = &self.columns;
+        let Columns { states, initial, ranges, weights, .. } = &self.columns;
         let share = LAST_TERM * self.order as f64;
         vectorized!(s => {
+            for credit in self.credit.all() {
+                credit.store(credit.load(s).min(CREDIT));
+            }
             for i in 0..states.len() {
                 let ends = states[i].all().iter().zip(initial[i].all());
-                for ((state, initial), (range, allowed)) in ends.zip(ranges[i].all().iter().zip(allowed[i].all())) {
+                for ((state, initial), (range, weight)) in ends.zip(ranges[i].all().iter().zip(weights[i].all())) {
                     let moved = (state.load(s) - initial.load(s)).abs();
                     let is_further = moved.simd_gt(range.load(s));
-                    allowed.store_if(is_further, allowed.load(s) + (moved - range.load(s)) * share);
-                    range.store_if(is_further, moved);
+                    if is_further.any_true() {
+                        let growth = (moved - range.load(s)) * share * weight.load(s) + 1.0;
+                        weight.store_if(is_further, weight.load(s) / growth);
+                        range.store_if(is_further, moved);
+                    }
                 }
             }
         });

@@ -5,7 +5,7 @@
 
 use super::guards::{Guarded, Kind};
 use super::series::{Series, Term};
-use super::tolerance::LAST_TERM;
+use super::tolerance::{LAST_TERM, LASTING_TERM, MOST_IN_A_STEP, PASSING_TERM};
 use super::vanishing;
 use crate::compile::Value;
 
@@ -14,6 +14,9 @@ const HIGHEST_ORDER: usize = 12;
 /// A run is taken to last at least this many time constants, whatever its equations say at its start.
 const FEWEST_TIME_CONSTANTS: f64 = 10.0;
 
+/// The fastest mode is taken to die away if a state's rate with itself is this share of it.
+const DAMPED_SHARE: f64 = 0.75;
+
 /// The rounds of power iteration that are left out, and those that are averaged.
 const SETTLING_ROUNDS: usize = 24;
 const AVERAGED_ROUNDS: usize = 8;
@@ -21,6 +24,8 @@ const AVERAGED_ROUNDS: usize = 8;
 pub struct Step<'s> {
     pub states: Vec<Value<'s>>,
     pub stands: Value<'s>,
+    /// What is left for later steps, if it stands.
+    pub credit: Value<'s>,
 }
 
 /// An upper bound on the size of a matrix's largest eigenvalue, from the sizes of its cells.
@@ -67,11 +72,13 @@ pub fn order<'s>(guarded: &Guarded<'s>, initial: &[Value<'s>], rows: u64) -> Opt
     // States that drive each other can be quicker than any of them is at rest.
     let lowest = if initial.len() == 1 { 3 } else { 4 };
     let last_term = |order: usize| (1..=order).map(|k| per_tick / k as f64).product::<f64>();
-    (lowest..=HIGHEST_ORDER).find(|&order| last_term(order) <= LAST_TERM)
+    let fastest_own = cells.iter().filter(|(row, column, _)| row == column).map(|cell| cell.2).fold(0.0, f64::max);
+    let wanted = if fastest_own * system.dt >= DAMPED_SHARE * per_tick { PASSING_TERM } else { LASTING_TERM };
+    (lowest..=HIGHEST_ORDER).find(|&order| last_term(order) <= wanted)
 }
 
-/// `allowed` is, for each state, its order times the largest last term that it may have.
-pub fn step<'s>(guarded: &Guarded<'s>, order: usize, allowed: &[Value<'s>]) -> Step<'s> {
+/// `weights` are, for each state, one over its order times the last term that it may have on average.
+pub fn step<'s>(guarded: &Guarded<'s>, order: usize, weights: &[Value<'s>], credit: Value<'s>) -> Step<'s> {
     let Guarded { system, slopes, surfaces, guards, .. } = guarded;
     let dt = system.dt;
     let mut series = Series::new(system.moving());
@@ -97,15 +104,18 @@ pub fn step<'s>(guarded: &Guarded<'s>, order: usize, allowed: &[Value<'s>]) -> S
     let end_time = system.time + dt;
     let true_slopes = system.at(slopes, &states, end_time, &[]);
     let mut stands = system.scope.constant(1.0);
+    let earned = (states.len() as f64).sqrt();
+    let mut spent = system.scope.constant(-earned);
     for (i, end_slope) in end_slopes.into_iter().flatten().enumerate() {
         let defect = Term::of(true_slopes[i]).scaled(dt).added_to(-end_slope);
-        stands = stands & defect.abs().at_most(allowed[i]);
+        spent = defect.abs().mul_add(weights[i], spent);
         if let Some(vanishes) = guarded.vanishes[i] {
             let size = vanishing::size(system.states[i], states[i]);
             stands = stands & (!vanishes | defect.abs().at_most(size * (LAST_TERM * order as f64)));
         }
         states[i] = defect.mul_add(1.0 / order as f64, states[i]);
     }
+    stands = stands & spent.at_most(credit.min_or(MOST_IN_A_STEP));
     for guard in guards {
         stands = stands & guard.is_clear_for(dt);
     }
@@ -116,5 +126,5 @@ pub fn step<'s>(guarded: &Guarded<'s>, order: usize, allowed: &[Value<'s>]) -> S
     for (before, after) in system.radicands.iter().zip(system.at(&system.radicands, &states, end_time, &[])) {
         stands = stands & !(after.below(0.0) & before.at_least(0.0));
     }
-    Step { states, stands }
+    Step { states, stands, credit: credit - spent }
 }

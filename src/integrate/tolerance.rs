@@ -1,23 +1,32 @@
 //! How much error is allowed. Every threshold that decides whether a step stands is here.
 
 /// A substep's estimated error may be this share of the furthest that its state has moved.
-pub const SUBSTEP: f64 = 1e-9;
+pub const SUBSTEP: f64 = 1e-8;
 
 /// The same for the last term of a Taylor step. That term is itself added, so the error is far smaller.
-pub const LAST_TERM: f64 = 3e-8;
+pub const LAST_TERM: f64 = 1e-7;
 
-/// A state that may vanish counts as having moved no more than this many times its present size...
-pub const SIZES_IN_RANGE: f64 = 10.0;
+/// That is the mean over a run. A transient may take up to this many times as much in one step...
+pub const MOST_IN_A_STEP: f64 = 50.0;
+/// ...while it lasts of this many steps' worth, which quieter steps pay back.
+pub const CREDIT: f64 = 1000.0;
+
+/// The last term that an order is chosen for: if the fastest mode rings on, and if it dies away.
+pub const LASTING_TERM: f64 = 3e-8;
+pub const PASSING_TERM: f64 = 1.5e-6;
+
+/// A state that may vanish counts as having moved no more than this many times its sizes before and after a step...
+pub const SIZES_IN_RANGE: f64 = 1.0;
 /// ...down to this.
 pub const SMALLEST_SIZE: f64 = 1e-100;
 
 /// A tick that drags on holds some of its substeps to this share of their tolerance.
-pub const CLOSER_LOOK: f64 = 1e-7;
+pub const CLOSER_LOOK: f64 = 1e-8;
 
 /// A substep that errs by no more than this share tells roughly how far its states will move...
 pub const ROUGH_ERROR: f64 = 0.25;
 /// ...and this share of that counts as covered already.
-pub const FORESEEN_SHARE: f64 = 0.01;
+pub const FORESEEN_SHARE: f64 = 0.05;
 
 /// Any state may err by this much. It gives one that has not yet moved a scale, far below that of any quantity.
 pub const FLOOR: f64 = 1e-40;

@@ -53,6 +53,12 @@ impl Memory {
         self.column(self.0.shape.rows, PADDING)
     }
 
+    /// A tiled column, and that same column as it was so many rows before.
+    pub fn tiled_with_past(&self, rows_before: usize) -> [Column; 2] {
+        let past = self.column(self.0.shape.rows, rows_before * self.0.shape.width + PADDING);
+        [Column { start: past.start + rows_before * past.width, ..past.clone() }, past]
+    }
+
     /// A column whose rows are all one row.
     pub fn held(&self) -> Column {
         self.column(1, 0)
@@ -93,6 +99,12 @@ impl Column {
     #[inline(always)]
     pub fn all(&self) -> &[Pack] {
         &self.memory.packs()[self.start..][..self.rows * self.width]
+    }
+
+    /// Its rows, and so many that follow them in memory.
+    #[inline(always)]
+    pub fn all_and(&self, more_rows: usize) -> &[Pack] {
+        &self.memory.packs()[self.start..][..(self.rows + more_rows) * self.width]
     }
 
     #[inline(always)]

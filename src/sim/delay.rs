@@ -2,18 +2,59 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+
 use super::{Batch, Hook, Param, Tick, Tile, split_ticks};
 use crate::compile::Value;
-use crate::lanes::{Column, LANES, Pack, vectorized};
+use crate::lanes::{Column, LANES, Pack, Vector, vectorized};
 
 /// A dead time of up to so many ticks is carried through the tick itself.
 const MOST_CARRIED: u64 = 4;
+
+/// One of up to so many, that all lanes share, is read where the tick wrote it.
+const MOST_IN_PLACE: u64 = 128;
 
 /// What a value is taken to have been before row 0.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Past {
     Zero,
     FirstValue,
+}
+
+/// Keeps the rows before a tile in front of it, so that the tick reads its past with no copy.
+struct InPlace {
+    /// The value `ticks` rows ago. The value itself begins that many rows on.
+    output: Column,
+    ticks: usize,
+    past: Past,
+    /// The rows of the tile before.
+    filled: usize,
+}
+
+impl Hook for InPlace {
+    fn feed(&mut self, tile: Tile, _: &Batch) {
+        let (packs, width) = (self.output.all_and(self.ticks), self.output.width());
+        let latest = &packs[self.filled * width..][..self.ticks * width];
+        vectorized!(s => {
+            for (to, from) in packs.iter().zip(latest) {
+                to.store(if tile.first == 0 { Vector::splat(s, 0.0) } else { from.load(s) });
+            }
+        });
+        self.filled = tile.times.len();
+    }
+
+    fn feed_ahead(&mut self, tile: Tile, slots: Range<usize>) -> usize {
+        if self.past == Past::FirstValue && tile.first == 0 && slots.start == 0 { 1 } else { slots.end }
+    }
+
+    fn take(&mut self, tile: Tile, slots: Range<usize>) {
+        if self.past == Past::FirstValue && tile.first == 0 && slots.start == 0 {
+            let (before, first) = self.output.all_and(self.ticks).split_at(self.ticks * self.output.width());
+            for (to, from) in before.iter().zip(first[..self.output.width()].iter().cycle()) {
+                to.copy(from);
+            }
+        }
+    }
 }
 
 /// Each lane's latest rows of one value, which it feeds back to the tick.
@@ -120,6 +161,13 @@ impl<'s> Tick<'s, '_> {
         let whole = split_ticks(delay.value, dt).0;
         if delay.swept.is_none() && whole <= MOST_CARRIED {
             return (0..whole).fold(value, |value, _| self.previous(value, past));
+        }
+        if delay.swept.is_none() && whole <= MOST_IN_PLACE && self.scope.memory.shape().rows > 1 {
+            let [input, output] = self.scope.memory.tiled_with_past(whole as usize);
+            self.record_in(input, value);
+            let earlier = self.scope.each_row(&output);
+            self.add_hook(InPlace { output, ticks: whole as usize, past, filled: 0 });
+            return self.or_first(earlier, value, past);
         }
         let output = self.scope.memory.tiled();
         let line = DelayLine {

@@ -55,18 +55,27 @@ pub struct Tick<'s, 'h> {
     cuts: BTreeSet<u64>,
 }
 
+/// A sweep works out what depends on the row alone only once, if its runs have no more rows than this.
+const MOST_REMEMBERED_ROWS: u64 = 1 << 14;
+
 /// Gives each row a number that all lanes share.
 struct RowFeed<F> {
     column: Column,
     value: F,
+    /// The values of the first rows, for later batches, if the whole run is short.
+    known: Option<Vec<f64>>,
 }
 
 impl<F: FnMut(Row) -> f64> Hook for RowFeed<F> {
     fn feed(&mut self, tile: Tile, _: &Batch) {
         let rows = self.column.all().chunks_exact(self.column.width());
+        let mut fresh = Vec::new();
+        let (values, first) = self.known.as_mut().map_or((&mut fresh, 0), |known| (known, tile.first as usize));
+        let unknown = values.len().saturating_sub(first).min(tile.times.len())..tile.times.len();
+        values.extend(unknown.map(|slot| (self.value)(tile.row(slot))));
         vectorized!(s => {
-            for (row, packs) in tile.rows().zip(rows) {
-                packs[0].store(Vector::splat(s, (self.value)(row)));
+            for (packs, &value) in rows.zip(&values[first..][..tile.times.len()]) {
+                packs[0].store(Vector::splat(s, value));
             }
         });
     }
@@ -134,10 +143,12 @@ impl<'s, 'h> Tick<'s, 'h> {
         self.scope.each_batch(&column)
     }
 
-    /// A function of the row alone. It is asked for the rows of each batch in order, from row 0.
+    /// A function of the row alone. It is asked for rows in order, and may be asked again from row 0.
     pub fn of_row(&mut self, value: impl FnMut(Row) -> f64 + 'h) -> Value<'s> {
         let column = self.scope.memory.tiled();
-        self.add_hook(RowFeed { column: column.clone(), value });
+        let known =
+            (self.timeline.rows() <= MOST_REMEMBERED_ROWS && self.scope.memory.shape().width > 1).then(Vec::new);
+        self.add_hook(RowFeed { column: column.clone(), value, known });
         self.scope.each_row_alike(&column)
     }
 
@@ -240,6 +251,14 @@ impl<'s, 'h> Tick<'s, 'h> {
             }
         });
         column.clone()
+    }
+
+    /// Has the tick write a value to this tiled column, which then serves as its record if it needs one.
+    pub(super) fn record_in(&mut self, column: Column, value: Value<'s>) {
+        self.routine.store(&column, value);
+        if !value.is_steady() {
+            self.recorded.entry(value.id).or_insert(column);
+        }
     }
 
     /// The columns of all signals, once all are written.
