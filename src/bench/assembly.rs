@@ -70,7 +70,7 @@ impl<'a> Job<'a> {
     pub fn shape(&self, wired: &Loop, lanes: usize) -> Shape {
         let width = lanes.div_ceil(LANES).next_power_of_two();
         let fitting = TILE_BYTES / (wired.circuit.signals.names().len().max(1) * width * size_of::<Pack>());
-        Shape { width, rows: 1 << fitting.clamp(16, 64).ilog2() }
+        Shape { width, rows: 1 << fitting.clamp(16, 128).ilog2() }
     }
 
     /// Compiles a loop's tick, to which `build` adds the signals and all else.
@@ -102,7 +102,13 @@ impl<'a> Job<'a> {
     }
 
     /// A rig for one of the scenario's loops, wherever that has to run. `observe` adds to its tick once the signals are there.
-    pub fn rig<T>(&self, place: usize, shape: Shape, observe: impl FnOnce(&mut Tick) -> T) -> Result<(Rig<'a>, T)> {
+    pub fn rig<T>(
+        &self,
+        place: usize,
+        shape: Shape,
+        is_lean: bool,
+        observe: impl FnOnce(&mut Tick) -> T,
+    ) -> Result<(Rig<'a>, T)> {
         let wired = &self.scenario.loops[place];
         let signals = &wired.circuit.signals;
         let stored = self
@@ -116,6 +122,7 @@ impl<'a> Job<'a> {
         let is_here = stored.is_none() && !wired.circuit.is_isolated();
         let shape = if is_live && is_here { Shape { rows: 1, ..shape } } else { shape };
         Ok(self.compile(wired, shape, |tick| {
+            tick.is_lean = is_lean;
             match stored {
                 Some(stored) => play_back(tick, signals.names().len(), stored),
                 None if wired.circuit.is_isolated() => play_back(tick, signals.names().len(), self.isolated(place)),

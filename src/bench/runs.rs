@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 use super::trace_checks::TraceChecks;
 use super::{Context, Event, Job, Rows};
 use crate::circuit::SignalId;
+use crate::components::Pace;
 use crate::components::link::Address;
 use crate::evidence::{Outcomes, Place};
 use crate::judge::{Check, Judge};
-use crate::lanes::LANES;
+use crate::lanes::{LANES, Shape};
 use crate::plan::{Loop, Metric, Scenario};
-use crate::sim::{Batch, Recorder, Rig, Status, Trace};
+use crate::sim::{Batch, Recorder, Rig, Status, Tick, Trace};
 use crate::{Error, Result};
 
 /// Values that a batch's traces should stay within, and that they must if a batch is to have several runs.
@@ -67,6 +68,16 @@ pub struct Bench<'a> {
     courier: Courier,
 }
 
+/// The rig of a scenario's own loop.
+fn judged_rig<'a>(job: &Job<'a>, shape: Shape, is_lean: bool) -> Result<(Rig<'a>, Judge, Recorder)> {
+    let (plan, scenario) = (job.context.plan, job.scenario);
+    let requirements: Vec<_> = scenario.requirements.iter().map(|&place| &plan.requirements[place]).collect();
+    let judge = |tick: &mut Tick| Judge::new(&requirements, &scenario.taps, scenario.signals(), tick);
+    let (rig, judge) = job.rig(0, shape, is_lean, judge)?;
+    let recorder = Recorder::new(&rig.signals);
+    Ok((rig, judge, recorder))
+}
+
 impl<'a> Bench<'a> {
     /// A bench for up to `runs` runs of a scenario, whose rows something may want.
     pub fn new(
@@ -78,7 +89,6 @@ impl<'a> Bench<'a> {
     ) -> Result<Self> {
         let job = Job::new(context, index, boards);
         let (plan, scenario) = (context.plan, job.scenario);
-        let requirements: Vec<_> = scenario.requirements.iter().map(|&place| &plan.requirements[place]).collect();
         let mut lanes = scenario.loops.iter().map(|wired| job.lanes(wired)).min().unwrap_or(1).min(runs).max(1);
         let records = records || TraceChecks::is_needed(context, scenario);
         if records || context.stored.is_some() || scenario.circuit().is_isolated() {
@@ -91,10 +101,8 @@ impl<'a> Bench<'a> {
         let mut rig = None;
         let mut trace_checks = TraceChecks::default();
         if context.prepared().is_ok() {
-            let (main, judge) =
-                job.rig(0, shape, |tick| Judge::new(&requirements, &scenario.taps, scenario.signals(), tick))?;
-            let recorder = Recorder::new(&main.signals);
-            rig = Some((main, judge, recorder));
+            let is_lean = !records && context.stored.is_none() && lanes > LANES && !context.settings.realtime;
+            rig = Some(judged_rig(&job, shape, is_lean && scenario.circuit().pace() <= Pace::Integrated)?);
             trace_checks = TraceChecks::new(&job, shape)?;
         }
         let batch = Batch::new(shape.width, plan.sweep.paths.len(), context.settings.stop.clone());
@@ -227,6 +235,11 @@ impl<'a> Bench<'a> {
             }
             if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
+        if rig.lost_a_row() {
+            let shape = rig.shape;
+            self.rig = Some(judged_rig(&self.job, shape, false)?);
+            return self.simulate(runs, sink, reports);
+        }
         recorder.traces.iter_mut().zip(batch.statuses().iter()).for_each(|(trace, status)| trace.cut(status));
         if flow.is_break() { Err(failure.unwrap_or(Error::Interrupted)) } else { Ok(reported) }
     }

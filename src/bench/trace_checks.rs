@@ -78,7 +78,7 @@ impl<'a> TraceChecks<'a> {
                 Purpose::Reference { signal, .. } => signal,
                 Purpose::Own => continue,
             };
-            checks.references.push(Reference::new(wired.purpose, job.rig(place, shape, |_| ())?.0, signal));
+            checks.references.push(Reference::new(wired.purpose, job.rig(place, shape, false, |_| ())?.0, signal));
         }
         for (&requirement, evidence) in &context.baselines {
             checks.baselines.insert(requirement, (evidence, StoredRuns::new(evidence)?));

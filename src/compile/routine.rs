@@ -4,6 +4,7 @@ use super::Value;
 use crate::expr::Id;
 use crate::lanes::Column;
 
+#[derive(Clone)]
 pub(super) enum Effect {
     Store(Column, Id),
     /// Calls the host with this number.
@@ -13,7 +14,7 @@ pub(super) enum Effect {
 /// Stores and calls, which take place in their order in each row.
 ///
 /// A held column that is both read and stored carries a value from row to row: every read sees it as the row began.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Routine {
     pub(super) each_batch: Vec<(Column, Id)>,
     pub(super) each_row: Vec<Effect>,
@@ -36,17 +37,20 @@ impl Routine {
         self.each_row.push(Effect::Call(number));
     }
 
-    /// Puts one value in another's place in all that is stored in each row.
+    /// Puts one value in another's place in all that is worked out in each row.
     pub fn substitute(&mut self, old: Value, new: Value) {
         let stored = self
             .each_row
             .iter_mut()
             .filter_map(|effect| if let Effect::Store(_, id) = effect { Some(id) } else { None });
-        let ids: Vec<&mut Id> = stored.collect();
+        let ids: Vec<&mut Id> = stored.chain(&mut self.stop).collect();
         let values: Vec<Value> = ids.iter().map(|id| old.scope.value(**id)).collect();
         for (id, value) in ids.into_iter().zip(old.scope.substitute(&values, &[(old, old.scope.value(new.id))])) {
             *id = value.id;
         }
+        // A carried value that now takes itself needs no store.
+        let keeps = |column: &Column, id: Id| old.scope.value(id).column().is_some_and(|read| read.is(column));
+        self.each_row.retain(|effect| !matches!(effect, Effect::Store(column, id) if keeps(column, *id)));
     }
 
     /// Stops after a row in which a condition holds in any lane.

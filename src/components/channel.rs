@@ -219,7 +219,9 @@ impl Placed {
         }
         if let Some(step) = self.setting(tick, Resolution) {
             // Adding zero leaves no negative zero.
-            value = step.above(0.0).select(quotient(value, step).unary(Op::Round).mul_add(step, 0.0), value);
+            let rounded = quotient(value, step).unary(Op::Round).mul_add(step, 0.0);
+            let is_always_on = step.fixed().is_some_and(|step| step > 0.0);
+            value = if is_always_on { rounded } else { step.above(0.0).select(rounded, value) };
         }
         value
     }

@@ -12,7 +12,11 @@ use super::tolerance::{CREDIT, FLOOR, LAST_TERM, MOST_SUBSTEPS};
 use crate::compile::{Program, Scope, Value};
 use crate::expr::Id;
 use crate::lanes::{Column, LANES, vectorized};
-use crate::sim::{Batch, Carried, Hook, Row, Status, Tick};
+use crate::sim::{Batch, Carried, Hook, Row, Status, Tick, Tile};
+
+/// A chain of so many states leaves rest as a high power of the time, so its ranges catch up in these rows too.
+const CHAIN_STATES: usize = 3;
+const EARLY_ROWS: [u64; 14] = [12, 16, 20, 26, 32, 40, 50, 64, 80, 100, 160, 200, 320, 448];
 
 /// A plant's derivatives, over its carried states and inputs and a leaf that stands for the time.
 pub struct Equations<'s> {
@@ -40,6 +44,7 @@ struct Substeps {
     /// 0 in the lanes that have ended.
     alive: Column,
     credit: Column,
+    early_rows: &'static [u64],
     dt: f64,
     order: usize,
     /// For each method, once a lane has needed it: its program, and whether that has this batch's parameters.
@@ -58,6 +63,10 @@ pub fn integrate<'s>(tick: &mut Tick<'s, '_>, equations: Equations<'s>, arriving
     let guarded = Guarded::new(System::new(now(&states), now(&ranges), time, dt, &slopes));
 
     let order = taylor::order(&guarded, &initial, tick.timeline.rows());
+    let early_rows: &[u64] = if states.len() >= CHAIN_STATES { &EARLY_ROWS } else { &[] };
+    for &row in early_rows {
+        tick.cut_before(row);
+    }
     let mut fails = alive.now.above(0.0);
     if let Some(order) = order {
         let Step { states: mut values, stands, credit: left } =
@@ -76,10 +85,11 @@ pub fn integrate<'s>(tick: &mut Tick<'s, '_>, equations: Equations<'s>, arriving
     }
     tick.keep(&phase, fails);
     tick.mend_when(fails);
-    // An input that makes a derivative NaN or infinite fails the step, and the substeps then spoil the states.
+    // An input that makes a derivative NaN or infinite fails the step, and the substeps then spoil the states. There are
+    // none after the last row, which a lean rig has no other way to check.
     let causes = scope.substitute(&slopes, &inputs.iter().copied().zip(arriving.iter().copied()).collect::<Vec<_>>());
     for (state, &cause) in states.iter().zip(&causes) {
-        tick.never_recovers(state, &[cause]);
+        tick.never_recovers(state, (!tick.is_lean).then_some(cause).as_slice());
     }
 
     let columns = |carried: &[Carried]| carried.iter().map(|each| each.column.clone()).collect();
@@ -108,6 +118,7 @@ pub fn integrate<'s>(tick: &mut Tick<'s, '_>, equations: Equations<'s>, arriving
         },
         alive: alive.column,
         credit: credit.column,
+        early_rows,
         dt,
         order: order.unwrap_or(1),
         programs: [None, None],
@@ -185,6 +196,12 @@ impl Hook for Substeps {
     fn reset(&mut self, _: &Batch) {
         for (_, is_reset) in self.programs.iter_mut().flatten() {
             *is_reset = false;
+        }
+    }
+
+    fn feed(&mut self, tile: Tile, _: &Batch) {
+        if self.early_rows.contains(&tile.first) {
+            self.tidy();
         }
     }
 

@@ -169,6 +169,10 @@ impl<'s> Series<'s> {
             |value: Value<'s>| value.parts().filter(|(op, _)| *op == Op::Abs).map(|(_, [inner, ..])| inner);
         let product = match (a.value, b.value) {
             (x, y) if x == y => self.square(x, k, 0),
+            // The first term of x |x| is 2 |x| x', which needs no sign.
+            (x, y) | (y, x) if magnitude_of(y) == Some(x) && k == 1 => {
+                self.get(x, 1).map(|term| term.by(y).scaled(2.0))
+            }
             (x, y) | (y, x) if magnitude_of(y) == Some(x) => self.square(x, k, 0).map(|term| term.by(side(x))),
             (x, y) => self.convolve(x, y, k, 0..k + 1),
         };

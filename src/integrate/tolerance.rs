@@ -9,7 +9,7 @@ pub const LAST_TERM: f64 = 1e-7;
 /// That is the mean over a run. A transient may take up to this many times as much in one step...
 pub const MOST_IN_A_STEP: f64 = 50.0;
 /// ...while it lasts of this many steps' worth, which quieter steps pay back.
-pub const CREDIT: f64 = 1000.0;
+pub const CREDIT: f64 = 2000.0;
 
 /// The last term that an order is chosen for: if the fastest mode rings on, and if it dies away.
 pub const LASTING_TERM: f64 = 3e-8;

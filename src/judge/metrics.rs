@@ -71,20 +71,20 @@ pub(super) struct Metrics {
     subjects: Vec<Subject>,
     /// What the tick keeps up, by the value's id and whether that is only of its magnitude.
     extremes: IdMap<Extremes, (Id, bool)>,
-    signals: Vec<Column>,
+    /// The signals that steps go to, by their places.
+    targets: IdMap<Column>,
     timeline: Timeline,
 }
 
 const INFINITY: f64 = f64::INFINITY;
 
 impl Metrics {
-    pub fn new(tick: &mut Tick) -> Self {
-        let signals = tick.record_signals();
+    pub fn new(tick: &Tick) -> Self {
         Self {
             spans: Vec::new(),
             subjects: Vec::new(),
             extremes: IdMap::default(),
-            signals,
+            targets: IdMap::default(),
             timeline: tick.timeline.clone(),
         }
     }
@@ -142,6 +142,9 @@ impl Metrics {
                 (first > 0).then(|| self.span(tick, subject, (first - 1, first))),
             )
         });
+        if is_step {
+            self.targets.insert(reference, tick.record(tick.signal(SignalId(reference))));
+        }
         let span = &mut self.spans[place];
         let within = |low, high| Interval { low, high, step_to: is_step.then_some(reference) };
         let parts = match (metric, band) {
@@ -174,7 +177,7 @@ impl Metrics {
         vectorized!(s => {
             for span in &mut self.spans {
                 if span.needs(tile) {
-                    span.fold(s, tile, &self.signals);
+                    span.fold(s, tile, &self.targets);
                 }
             }
         });

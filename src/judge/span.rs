@@ -8,6 +8,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::extremes::Extremes;
+use crate::expr::IdMap;
 use crate::lanes::{Column, LANES, Mask, Pack, Vector, each, packs};
 use crate::sim::Tile;
 
@@ -159,10 +160,10 @@ impl Span {
 
     /// A tile lies wholly within the window, unless the value is steady.
     #[inline(always)]
-    pub fn fold<S: Simd>(&mut self, s: S, tile: Tile, signals: &[Column]) {
+    pub fn fold<S: Simd>(&mut self, s: S, tile: Tile, targets: &IdMap<Column>) {
         let slots = tile.slots(self.rows.0, self.rows.1);
         if tile.first <= self.rows.0 {
-            self.begin(s, tile.times[slots.start], slots.start, signals);
+            self.begin(s, tile.times[slots.start], slots.start, targets);
         }
         for (integrand, sums) in &self.integrals {
             match integrand {
@@ -195,7 +196,7 @@ impl Span {
     }
 
     #[inline(always)]
-    fn begin<S: Simd>(&mut self, s: S, time: f64, slot: usize, signals: &[Column]) {
+    fn begin<S: Simd>(&mut self, s: S, time: f64, slot: usize, targets: &IdMap<Column>) {
         self.start_time = time;
         self.last_time = time;
         for sum in self.integrals.iter().flat_map(|(_, sums)| sums) {
@@ -214,7 +215,7 @@ impl Span {
                 }
                 let (mut low, mut high) = (Vector::splat(s, interval.low), Vector::splat(s, interval.high));
                 if let Some(reference) = interval.step_to {
-                    let to = signals[reference].row(slot)[pack].load(s);
+                    let to = targets[&reference].row(slot)[pack].load(s);
                     let rises = to.simd_gt(from);
                     (low, high) =
                         (from + rises.select(low, high) * (to - from), from + rises.select(high, low) * (to - from));

@@ -15,7 +15,7 @@ const PADDING: usize = 5;
 pub struct Shape {
     /// Packs side by side.
     pub width: usize,
-    /// The most rows at a time: a power of two, at most 64.
+    /// The most rows at a time: a power of two, at most 128.
     pub rows: usize,
 }
 
@@ -83,6 +83,10 @@ impl Column {
     /// A held column in memory of its own.
     pub fn alone(width: usize) -> Self {
         Memory::new(Shape { width, rows: 1 }).held()
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.start_in(&other.memory) == Some(other.start)
     }
 
     /// The place of its first pack, if it lies in this memory.

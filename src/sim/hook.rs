@@ -14,7 +14,7 @@ pub struct Row {
     pub t: f64,
 }
 
-/// A few consecutive rows, which fit the first-level cache.
+/// A few consecutive rows, which fit the cache.
 #[derive(Clone, Copy, Debug)]
 pub struct Tile<'a> {
     /// The number of the first row.
@@ -68,7 +68,7 @@ pub trait Hook {
     /// Finishes a row after which the tick asked to stop.
     fn mend(&mut self, _row: Row, _batch: &Batch) {}
 
-    /// Is called every 64 rows.
+    /// Is called every 128 rows.
     fn tidy(&mut self) {}
 
     /// Closes the runs, whether or not they reached their last row.

@@ -1,5 +1,6 @@
 //! The loop that runs a compiled tick, a tile at a time.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 
 use fearless_simd::prelude::*;
@@ -12,7 +13,7 @@ use crate::lanes::{Column, LANES, Shape, lanes_of, vectorized};
 const CACHED_ROWS: u64 = 1 << 20;
 
 /// States are tidied in rows that are multiples of this, whatever the tiles. No tile has more rows.
-const TIDY_ROWS: usize = 64;
+const TIDY_ROWS: usize = 128;
 
 /// Calls what it is given, once.
 pub type Host = Box<dyn Fn(&mut dyn FnMut())>;
@@ -23,13 +24,23 @@ pub(super) struct PerTile {
     pub initial: f64,
 }
 
+/// The tick without its slow nodes, for the rows in which none of them acts.
+pub(super) struct Between {
+    pub program: Program,
+    /// They act only in rows that are multiples of this.
+    pub period: u64,
+}
+
 /// A loop, compiled and ready to run batch after batch.
 pub struct Rig<'h> {
     pub shape: Shape,
     pub signals: Vec<Column>,
     pub timeline: Timeline,
+    pub(super) is_lean: bool,
+    pub(super) lost_a_row: Cell<bool>,
     pub(super) host: Option<Host>,
     pub(super) program: Program,
+    pub(super) between: Option<Between>,
     pub(super) swept: SweptColumns,
     pub(super) hooks: Vec<Box<dyn Hook + 'h>>,
     pub(super) states: Vec<Column>,
@@ -57,6 +68,12 @@ impl Rig<'_> {
         flow
     }
 
+    /// Whether a lean rig has met a signal that is not finite. It cannot tell in which row, so its batch ended early, and
+    /// must be run again by a rig that stores every signal.
+    pub fn lost_a_row(&self) -> bool {
+        self.lost_a_row.get()
+    }
+
     /// Returns to the initial state, with a batch's parameters.
     pub fn reset(&mut self, batch: &Batch) {
         self.swept.load(batch);
@@ -64,6 +81,9 @@ impl Rig<'_> {
             hook.reset(batch);
         }
         self.program.reset();
+        if let Some(between) = &mut self.between {
+            between.program.reset();
+        }
     }
 
     fn run_tiles(&mut self, batch: &Batch, observe: &mut impl FnMut(Tile) -> ControlFlow<()>) -> ControlFlow<()> {
@@ -73,7 +93,7 @@ impl Rig<'_> {
         let mut computed = [0.0; TIDY_ROWS];
         let mut first = 0;
         let mut flow = ControlFlow::Continue(());
-        while first < rows && flow.is_continue() && !batch.ended_before(first) {
+        while first < rows && flow.is_continue() && !batch.ended_before(first) && !self.lost_a_row() {
             let cut = self.cuts.get(self.cuts.partition_point(|&cut| cut <= first)).map_or(rows, |&cut| cut.min(rows));
             let count = (cut.min((first | (self.shape.rows as u64 - 1)) + 1) - first) as usize;
             let times = if cached.is_empty() {
@@ -100,7 +120,7 @@ impl Rig<'_> {
 
     /// Runs the rows of one tile.
     pub fn fill(&mut self, tile: Tile, batch: &Batch) {
-        let Self { program, hooks, .. } = self;
+        let Self { program, between, hooks, .. } = self;
         let tidies = tile.first.is_multiple_of(TIDY_ROWS as u64);
         vectorized!(s => {
             for PerTile { column, initial } in &self.per_tile {
@@ -123,6 +143,13 @@ impl Rig<'_> {
             let end = hooks.iter_mut().fold(tile.times.len(), |end, hook| hook.feed_ahead(tile, start..end));
             let mut next = start;
             while next < end {
+                let (program, end) = match between {
+                    Some(Between { program: quick, period }) => match (tile.first + next as u64) % *period {
+                        0 => (&mut *program, next + 1),
+                        past => (quick, end.min(next.saturating_add((*period - past) as usize))),
+                    },
+                    None => (&mut *program, end),
+                };
                 let stop = program.run_with(next..end, &mut |hook, slot| hooks[hook].call(tile.row(slot), batch));
                 next = stop.map_or(end, |slot| slot + 1);
                 // Nothing follows a run's last row.
@@ -166,6 +193,10 @@ impl Rig<'_> {
     fn end_spoiled(&self, tile: Tile, lanes: impl Iterator<Item = usize>, batch: &Batch) {
         for lane in lanes {
             let has_rows = batch.statuses().get(lane).is_some_and(|status| status.rows(u64::MAX) > tile.first);
+            if self.is_lean {
+                self.lost_a_row.update(|lost| lost || has_rows);
+                continue;
+            }
             let is_spoiled = |slot| self.signals.iter().any(|signal| !signal.get(slot, lane).is_finite());
             if let Some(row) = tile.rows().take_while(|_| has_rows).find(|row| is_spoiled(row.slot)) {
                 batch.end(lane, Status::Diverged { row: row.k });

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use fearless_simd::prelude::*;
 
 use super::random::Stream;
-use super::rig::{Host, PerTile, Rig};
+use super::rig::{Between, Host, PerTile, Rig};
 use super::{Batch, Hook, Param, Read, Row, SignalId, SweptColumns, Tile, Timeline, finite};
 use crate::compile::{Operand, Program, Routine, Scope, Value};
 use crate::expr::IdMap;
@@ -30,6 +30,8 @@ pub struct Tick<'s, 'h> {
     pub draws: Stream,
     /// Whether the lanes of a batch may be different samples, and so have draws of their own.
     pub samples_differ: bool,
+    /// Whether to store only the signals that something reads, or that are steady. See [`Rig::lost_a_row`].
+    pub is_lean: bool,
     /// What each batch must run inside of, if anything.
     pub host: Option<Host>,
     routine: Routine,
@@ -54,6 +56,9 @@ pub struct Tick<'s, 'h> {
     noticed: Vec<Value<'s>>,
     cuts: BTreeSet<u64>,
 }
+
+/// A node is slow if it acts no more than once in so many rows.
+const SLOW_PERIOD: u64 = 4;
 
 /// A sweep works out what depends on the row alone only once, if its runs have no more rows than this.
 const MOST_REMEMBERED_ROWS: u64 = 1 << 14;
@@ -103,6 +108,7 @@ impl<'s, 'h> Tick<'s, 'h> {
             timeline,
             draws: Stream::default(),
             samples_differ: false,
+            is_lean: false,
             host: None,
             routine: Routine::default(),
             swept: SweptColumns::default(),
@@ -298,10 +304,26 @@ impl<'s, 'h> Tick<'s, 'h> {
         self.cuts.insert(row);
     }
 
+    /// A second program that leaves the slow nodes out, if that is worth compiling.
+    fn between(&self) -> Option<Between> {
+        let period = self.clocks.keys().copied().filter(|&rows| rows >= SLOW_PERIOD).min()?;
+        if self.scope.memory.shape().width == 1 {
+            return None;
+        }
+        let mut routine = self.routine.clone();
+        for (_, &clock) in self.clocks.iter().filter(|(rows, _)| rows.is_multiple_of(period)) {
+            routine.substitute(clock, self.scope.constant(0.0));
+        }
+        let mut program = Program::new(self.scope, &routine);
+        program.expect(self.timeline.rows());
+        Some(Between { program, period })
+    }
+
     pub fn compile(mut self) -> Rig<'h> {
         self.advance();
-        let signals = self.record_signals();
         let values: Vec<Value> = self.signals.iter().flatten().copied().collect();
+        let stored: Vec<Value> = values.iter().copied().filter(|value| !self.is_lean || value.is_steady()).collect();
+        let signals = stored.into_iter().map(|value| self.record(value)).collect();
         for (late, &value) in self.late.iter().zip(&values) {
             if let Some(late) = late {
                 self.routine.store(&late.column, value);
@@ -318,10 +340,13 @@ impl<'s, 'h> Tick<'s, 'h> {
         let mut program = Program::new(self.scope, &self.routine);
         program.expect(self.timeline.rows());
         Rig {
+            between: self.between(),
             shape: self.scope.memory.shape(),
             signals,
             times: Rig::cached_times(self.timeline),
             timeline: self.timeline.clone(),
+            is_lean: self.is_lean,
+            lost_a_row: Default::default(),
             host: self.host,
             program,
             swept: self.swept,

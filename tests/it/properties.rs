@@ -177,3 +177,23 @@ fn more_samples_extend_the_earlier_ones_and_noise_repeats() {
     assert_eq!(desk.rows("few", sql), desk.rows("more", sql));
     assert_eq!(desk.number("more", "select count(distinct device_ki) from runs"), 21.0);
 }
+
+#[test]
+fn a_sweep_that_keeps_no_trace_ends_its_runs_in_the_rows_that_a_trace_shows() {
+    // The device's output overflows in a row that the gain sets, the last row included, and the plant hardly feels it.
+    let plan = "plant: {type: equations, inputs: [u], states: {x: 0}, derivatives: {x: 1e-300 * u - sin(x)}, outputs: {y: x}}
+device:
+  - {name: slow, type: equations, period: 0.05, reads: [y], writes: [v], each_tick: {v: y + t}}
+  - {name: fast, type: equations, params: {k: 1}, reads: [v], writes: [u], each_tick: {u: 'if(t * k > 99.5, 1e308 * 10, v)'}}
+actuators: {u: {delay: 0.07}}
+scenarios: [{name: s, duration: 1, dt: 0.01}]
+requirements: [{id: a, always: y < 1}]
+sweep: {grid: {device.fast.k: {from: 1, to: 200, steps: 200}}}";
+    let desk = Desk::new();
+    for telemetry in ["none", "all"] {
+        desk.run(plan, telemetry, &["--telemetry", telemetry]).exits(1);
+        assert_eq!(desk.number(telemetry, "select count(*) from runs where status = 'diverged'"), 101.0);
+    }
+    let checks = |folder| desk.rows(folder, "select * from checks order by run");
+    assert_eq!(checks("none"), checks("all"));
+}
