@@ -83,8 +83,11 @@ impl IntoResponse for Failure {
 }
 
 pub fn json(value: &impl Serialize) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], serde_json::to_vec(value).expect("replies have only text keys"))
-        .into_response()
+    json_text(serde_json::to_vec(value).expect("replies have only text keys"))
+}
+
+pub fn json_text(text: Vec<u8>) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], text).into_response()
 }
 
 /// A JSON body. No body at all is an empty object.

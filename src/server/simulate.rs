@@ -23,6 +23,12 @@ const ALL_POINTS: usize = 200_000;
 pub struct Simulation {
     #[serde(flatten)]
     curves: Curves,
+    #[serde(flatten)]
+    outcome: SimulationOutcome,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SimulationOutcome {
     #[schema(value_type = std::collections::BTreeMap<String, Option<f64>>)]
     metrics: Value,
     /// The rows before thinning.
@@ -94,9 +100,7 @@ impl Shot {
         }
         Ok(Simulation {
             curves: Curves::take(&mut view),
-            metrics: view.metrics,
-            samples: view.samples,
-            status: view.status,
+            outcome: SimulationOutcome { metrics: view.metrics, samples: view.samples, status: view.status },
         })
     }
 }
@@ -169,7 +173,12 @@ impl CampaignReply {
 /// One step of a plant and a device. Nothing is stored.
 #[utoipa::path(post, path = "/api/simulate", request_body = PlanRequest, responses((status = 200, body = Simulation)))]
 pub async fn simulate(app: State, Body(request): Body<PlanRequest>) -> Reply {
-    app.0.answer(move |app, settings| Shot::new(app, &request.with_step()?)?.simulate(settings)).await
+    let turns = app.quick.clone();
+    let work = move |app: &App, settings| {
+        let Simulation { curves, outcome } = Shot::new(app, &request.with_step()?)?.simulate(settings)?;
+        Ok(guard::json_text(curves.json_with(&outcome)))
+    };
+    app.0.work_in(turns, work).await
 }
 
 /// One scenario's nominal unit, with the plan's own values in place of its grid. Nothing is stored.
