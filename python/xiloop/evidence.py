@@ -1,9 +1,9 @@
 """The folder that a campaign leaves."""
 
-import warnings
 from __future__ import annotations
 
 import json
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
