@@ -9,7 +9,10 @@ export function Provenance({ evidence: { path, campaign, manifest } }: { evidenc
     ["Plant", outline.plant],
     ["Device", outline.devices.map(({ type, rung }) => `${type} (${rung})`).join(", ")],
     ...(manifest?.devices ?? []).map(({ link, identity }) => [link, identity]),
-    ["Run by", `XiLoop ${campaign.tool_version} (engine ${campaign.engine})${campaign.realtime ? ", in real time" : ""}`],
+    [
+      "Run by",
+      `XiLoop ${campaign.tool_version} (engine ${campaign.engine})${campaign.realtime ? ", in real time" : ""}`,
+    ],
     ["Folder", path],
     ["Plan's hash", campaign.hash],
   ];
