@@ -6,6 +6,9 @@ use foldhash::fast::FixedState;
 
 use super::{Op, Table};
 
+/// A whole power up to this is worked out by multiplying.
+pub const HIGHEST_MULTIPLIED: f64 = 16.0;
+
 /// A node's place in its graph.
 pub type Id = usize;
 
@@ -86,7 +89,9 @@ impl Graph {
             (Op::Max, [_, Some(low), _]) if self.bounds(a)[0] >= low => a,
             (Op::Min, [_, Some(high), _]) if self.bounds(a)[1] <= high => a,
             (Op::Pow, [_, Some(0.5), _]) => self.unary(Op::Sqrt, a),
-            (Op::Pow, [_, Some(n), _]) if n.fract() == 0.0 && (1.0..=16.0).contains(&n) => self.power(a, n as u32),
+            (Op::Pow, [_, Some(n), _]) if n.fract() == 0.0 && (1.0..=HIGHEST_MULTIPLIED).contains(&n) => {
+                self.power(a, n as u32)
+            }
             _ => self.add(Node::Apply(op, args)),
         }
     }

@@ -8,7 +8,7 @@ mod parse;
 mod table;
 
 pub use expression::Expr;
-pub use graph::{Graph, Id, IdMap, Node};
+pub use graph::{Graph, HIGHEST_MULTIPLIED, Id, IdMap, Node};
 pub use op::{Op, Predicate};
 pub use parse::{FUNCTIONS, RESERVED, SyntaxError};
 pub use table::{Lookup, Table};

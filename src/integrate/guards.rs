@@ -3,10 +3,10 @@
 //! Error control sees only the points that it samples. So each of these tells from its present rate when it will matter.
 
 use super::sliding::{self, Surface, are_same_sides, sides_of};
-use super::system::{HIGHEST_MULTIPLIED, System};
+use super::system::System;
 use super::vanishing;
 use crate::compile::Value;
-use crate::expr::{Lookup, Op};
+use crate::expr::{HIGHEST_MULTIPLIED, Lookup, Op};
 
 /// In one step, the argument of a sine or an exponential may move by this much.
 const STRIDE: f64 = 1.0;

@@ -67,12 +67,13 @@ pub fn integrate<'s>(tick: &mut Tick<'s, '_>, equations: Equations<'s>, arriving
     for &row in early_rows {
         tick.cut_before(row);
     }
+    let new_inputs: Vec<_> = inputs.iter().copied().zip(arriving.iter().copied()).collect();
     let mut fails = alive.now.above(0.0);
     if let Some(order) = order {
         let Step { states: mut values, stands, credit: left } =
             taylor::step(&guarded, order, &now(&weights), credit.now);
         values.extend([left, stands]);
-        let mut actual: Vec<_> = inputs.iter().copied().zip(arriving.iter().copied()).collect();
+        let mut actual = new_inputs.clone();
         if scope.needed(&values).contains(&time) {
             actual.push((time, tick.time()));
         }
@@ -87,7 +88,7 @@ pub fn integrate<'s>(tick: &mut Tick<'s, '_>, equations: Equations<'s>, arriving
     tick.mend_when(fails);
     // An input that makes a derivative NaN or infinite fails the step, and the substeps then spoil the states. There are
     // none after the last row, which a lean rig has no other way to check.
-    let causes = scope.substitute(&slopes, &inputs.iter().copied().zip(arriving.iter().copied()).collect::<Vec<_>>());
+    let causes = scope.substitute(&slopes, &new_inputs);
     for (state, &cause) in states.iter().zip(&causes) {
         tick.never_recovers(state, (!tick.is_lean).then_some(cause).as_slice());
     }

@@ -2,7 +2,7 @@
 
 use super::tolerance::{FLOOR, ROUNDING_OF_VALUE, SUBSTEP};
 use crate::compile::{Scope, Value};
-use crate::expr::{IdMap, Op};
+use crate::expr::{HIGHEST_MULTIPLIED, IdMap, Op};
 
 /// Derivatives over leaves for the states and the time.
 pub struct System<'s> {
@@ -16,9 +16,6 @@ pub struct System<'s> {
     /// What stands under each root, and so must not go below zero.
     pub radicands: Vec<Value<'s>>,
 }
-
-/// A power up to this is worked out by multiplying.
-pub const HIGHEST_MULTIPLIED: f64 = 16.0;
 
 /// A product with one of its factors replaced, if it has that factor.
 fn with_factor<'s>(product: Value<'s>, old: Value<'s>, new: Value<'s>) -> Option<Value<'s>> {

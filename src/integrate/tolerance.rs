@@ -15,9 +15,7 @@ pub const CREDIT: f64 = 2000.0;
 pub const LASTING_TERM: f64 = 3e-8;
 pub const PASSING_TERM: f64 = 1.5e-6;
 
-/// A state that may vanish counts as having moved no more than this many times its sizes before and after a step...
-pub const SIZES_IN_RANGE: f64 = 1.0;
-/// ...down to this.
+/// A state that may vanish counts as having moved no more than its present size, down to this.
 pub const SMALLEST_SIZE: f64 = 1e-100;
 
 /// A tick that drags on holds some of its substeps to this share of their tolerance.

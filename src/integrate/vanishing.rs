@@ -3,7 +3,7 @@
 //! What such a state becomes depends on how small it got, so its error is held to a share of its present size.
 
 use super::system::System;
-use super::tolerance::{SIZES_IN_RANGE, SMALLEST_SIZE};
+use super::tolerance::SMALLEST_SIZE;
 use crate::compile::Value;
 use crate::expr::{IdMap, Op};
 
@@ -70,7 +70,7 @@ impl Zeros {
 
 /// What stands for the range of such a state, in a step between two values.
 pub fn size<'s>(before: Value<'s>, after: Value<'s>) -> Value<'s> {
-    (before.abs() + after.abs()).mul_add(SIZES_IN_RANGE, SMALLEST_SIZE)
+    before.abs() + after.abs() + SMALLEST_SIZE
 }
 
 /// Whether an operation gives zero, given which of its arguments are.
