@@ -26,7 +26,7 @@ SETTINGS  = -DXILOOP_CONTROLLER=$(firstword $(shell cat $(CONTROLLER) </dev/null
             $(READS:%=-DXILOOP_READS=%) $(WRITES:%=-DXILOOP_WRITES=%)
 FIRMWARE  = $(C99) $(CFLAGS) $(SETTINGS) -I$(HERE) $(CORE) $(CONTROLLER)
 
-.PHONY: host cortex-m uno simavr test fuzz
+.PHONY: host cortex-m uno mega simavr test fuzz
 
 # A build that fails must not leave the previous image to be run.
 fresh = mkdir -p "$(OUT)" && rm -f "$(OUT)/$(1)"
@@ -44,20 +44,24 @@ cortex-m:
 # The builder compiles every C file of a sketch, so the sketch is staged with CONTROLLER in place of
 # pid.c. Its C flags also reach the Arduino core, which is not C99: the strict pass is a separate one.
 # Debian's core does not compile without DECIMAL_DIG.
-STAGE := $(OUT)/uno
-uno:
-	$(call fresh,xiloop-uno.elf)
-	avr-gcc -mmcu=atmega328p -fsyntax-only $(FIRMWARE)
+STAGE = $(OUT)/$@
+uno:  MCU  := atmega328p
+uno:  FQBN := arduino:avr:uno
+mega: MCU  := atmega2560
+mega: FQBN := arduino:avr:mega:cpu=atmega2560
+uno mega:
+	$(call fresh,xiloop-$@.elf)
+	avr-gcc -mmcu=$(MCU) -fsyntax-only $(FIRMWARE)
 	rm -rf "$(STAGE)/firmware" "$(STAGE)/objects"
 	mkdir -p "$(STAGE)/firmware/src" "$(STAGE)/objects"
 	cp $(HERE)/firmware.ino $(HERE)/*.h $(CORE) "$(STAGE)/firmware"
 	cp $(CONTROLLER) "$(STAGE)/firmware/src"
-	$(ARDUINO_BUILDER) -compile -fqbn arduino:avr:uno -build-path "$$(cd "$(STAGE)/objects" && pwd)" \
+	$(ARDUINO_BUILDER) -compile -fqbn $(FQBN) -build-path "$$(cd "$(STAGE)/objects" && pwd)" \
 	    -prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__ \
 	    -prefs="build.extra_flags=-ffp-contract=off $(SETTINGS) $(filter -D% -I%,$(CFLAGS)) \
 	        $(addprefix -iquote,$(abspath $(dir $(CONTROLLER)) $(HERE)))" \
 	    "$(STAGE)/firmware/firmware.ino"
-	cp "$(STAGE)/objects/firmware.ino.elf" "$(OUT)/xiloop-uno.elf"
+	cp "$(STAGE)/objects/firmware.ino.elf" "$(OUT)/xiloop-$@.elf"
 
 simavr:
 	$(call fresh,xiloop-simavr)

@@ -1,4 +1,6 @@
-/* Runs an Arduino Uno image under simavr, with its UART on a pseudo-terminal. */
+/* Runs an Arduino Uno or Mega 2560 image under simavr, with its UART on a pseudo-terminal.
+ * Given a bootloader, the board resets into it whenever the terminal is opened, as DTR makes a
+ * real one do. */
 #define _DEFAULT_SOURCE
 #define _XOPEN_SOURCE 700
 
@@ -10,15 +12,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <termios.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <avr_uart.h>
 #include <sim_avr.h>
 #include <sim_elf.h>
+#include <sim_hex.h>
 
 #define CLOCK_HZ 16000000
 #define EXIT_USAGE 2
+
+/* An AVR image's ELF flags give its architecture. The Mega 2560's is avr6. */
+#define ARCHITECTURE_MASK 0x7f
+#define ARCHITECTURE_MEGA 6
 
 /* Instructions between looks at the terminal: about the time of one byte at 115200 baud. */
 #define BURST 1000
@@ -33,6 +42,9 @@ typedef struct {
     int terminal;
     bool uart_has_room;
     avr_cycle_count_t last_traffic;
+    int openings; /* readable once a client has opened the terminal; -1 with no bootloader */
+    avr_cycle_count_t reset_cycle;
+    double reset_time_s;
 } bridge;
 
 static void die(const char *action, const char *subject) {
@@ -41,7 +53,7 @@ static void die(const char *action, const char *subject) {
 }
 
 /* simavr loads a file of any kind, and then runs nonsense or crashes. */
-static void require_avr_image(const char *path) {
+static const char *processor_of(const char *path) {
     Elf32_Ehdr header;
     FILE *file = fopen(path, "rb");
     if (file == NULL) { die("open", path); }
@@ -52,18 +64,43 @@ static void require_avr_image(const char *path) {
         fprintf(stderr, "xiloop-simavr: %s is not an AVR ELF image; `make uno` builds one\n", path);
         exit(EXIT_FAILURE);
     }
+    return (header.e_flags & ARCHITECTURE_MASK) == ARCHITECTURE_MEGA ? "atmega2560" : "atmega328p";
 }
 
-static avr_t *load_uno(const char *path) {
+static avr_t *load_sketch(const char *path) {
     static elf_firmware_t image;
-    require_avr_image(path);
-    avr_t *avr = avr_make_mcu_by_name("atmega328p");
+    avr_t *avr = avr_make_mcu_by_name(processor_of(path));
     if (avr == NULL || avr_init(avr) != 0 || elf_read_firmware(path, &image) != 0) {
         die("load", path);
     }
     image.frequency = CLOCK_HZ;
     avr_load_firmware(avr, &image);
     return avr;
+}
+
+/* Points the reset vector at the bootloader, as the BOOTRST fuse does. */
+static void load_bootloader(avr_t *avr, const char *path) {
+    ihex_chunk_p chunks = NULL;
+    const int count = read_ihex_chunks(path, &chunks);
+    bool fits = count > 0;
+    for (int i = 0; fits && i < count; i++) {
+        const ihex_chunk_t *chunk = &chunks[i];
+        fits = chunk->baseaddr > avr->flashend / 2 && chunk->baseaddr >= avr->codeend &&
+               (uint64_t)chunk->baseaddr + chunk->size <= avr->flashend + 1;
+        if (fits) { avr_loadcode(avr, chunk->data, chunk->size, chunk->baseaddr); }
+    }
+    if (!fits) {
+        fprintf(stderr, "xiloop-simavr: %s is not an Intel HEX bootloader for the %s\n", path,
+                avr->mmcu);
+        exit(EXIT_FAILURE);
+    }
+    avr->reset_pc = chunks[0].baseaddr;
+    avr->codeend = avr->flashend;
+    free_ihex_chunks(chunks);
+}
+
+static bool in_bootloader(const avr_t *avr) {
+    return avr->reset_pc != 0 && avr->pc >= avr->reset_pc;
 }
 
 /* Returns the master side of a raw pseudo-terminal. The other side is never closed, so that the
@@ -79,6 +116,12 @@ static int open_terminal(void) {
     cfmakeraw(&mode);
     if (tcsetattr(device, TCSANOW, &mode) != 0) { die("configure", ptsname(master)); }
     return master;
+}
+
+static int watch_openings(const char *path) {
+    const int openings = inotify_init1(IN_NONBLOCK);
+    if (openings < 0 || inotify_add_watch(openings, path, IN_OPEN) < 0) { die("watch", path); }
+    return openings;
 }
 
 static void on_output(avr_irq_t *irq, uint32_t value, void *context) {
@@ -111,12 +154,41 @@ static void connect_uart(bridge *uart) {
     avr_irq_register_notify(uart_line(uart->avr, UART_IRQ_OUT_XOFF), on_full, uart);
 }
 
+static double wall_time_s(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Returns whether the terminal had been opened. */
+static bool reset_if_opened(bridge *uart) {
+    struct inotify_event opening;
+    if (uart->openings < 0 || read(uart->openings, &opening, sizeof opening) <= 0) { return false; }
+    avr_reset(uart->avr);
+    /* Optiboot waits for an upload only after a reset from the pin. */
+    avr_regbit_set(uart->avr, uart->avr->reset_flags.extrf);
+    uart->uart_has_room = false;
+    uart->reset_cycle = uart->avr->cycle;
+    uart->reset_time_s = wall_time_s();
+    return true;
+}
+
+/* A bootloader's timeouts race the client's, so it may neither outrun the wall clock nor idle. */
+static void pace_bootloader(bridge *uart) {
+    const double simulated_s = (double)(uart->avr->cycle - uart->reset_cycle) / CLOCK_HZ;
+    const int lead_ms = (int)(1000 * (simulated_s - (wall_time_s() - uart->reset_time_s)));
+    if (lead_ms > 0) { poll(NULL, 0, lead_ms); }
+    uart->last_traffic = uart->avr->cycle;
+}
+
 static void pass_input(bridge *uart) {
     struct pollfd input = {.fd = uart->terminal, .events = POLLIN};
     while (uart->uart_has_room) {
         const bool idle = uart->avr->cycle - uart->last_traffic > IDLE_AFTER_CYCLES;
         uint8_t byte;
         if (poll(&input, 1, idle ? IDLE_WAIT_MS : 0) <= 0) { return; }
+        /* A new client's first byte must not reach the sketch ahead of the reset. */
+        if (reset_if_opened(uart)) { return; }
         if (read(uart->terminal, &byte, 1) != 1) { die("read from", "the pseudo-terminal"); }
         avr_raise_irq(uart_line(uart->avr, UART_IRQ_INPUT), byte);
         uart->last_traffic = uart->avr->cycle;
@@ -133,8 +205,8 @@ static bool run_burst(avr_t *avr) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 2) {
-        fputs("usage: xiloop-simavr ELF\n", stderr);
+    if (argc != 2 && argc != 3) {
+        fputs("usage: xiloop-simavr ELF [BOOTLOADER_HEX]\n", stderr);
         return EXIT_USAGE;
     }
     /* simavr logs to standard output, which is kept for the terminal's path. */
@@ -143,10 +215,18 @@ int main(int argc, char **argv) {
         die("redirect", "standard output");
     }
 
-    bridge uart = {.avr = load_uno(argv[1]), .terminal = open_terminal()};
+    bridge uart = {.avr = load_sketch(argv[1]), .terminal = open_terminal(), .openings = -1};
+    if (argc == 3) {
+        load_bootloader(uart.avr, argv[2]);
+        uart.openings = watch_openings(ptsname(uart.terminal));
+    }
     connect_uart(&uart);
     dprintf(results, "%s\n", ptsname(uart.terminal));
-    while (run_burst(uart.avr)) { pass_input(&uart); }
+    while (run_burst(uart.avr)) {
+        reset_if_opened(&uart);
+        if (in_bootloader(uart.avr)) { pace_bootloader(&uart); }
+        pass_input(&uart);
+    }
 
     fprintf(stderr, "xiloop-simavr: %s stopped at address 0x%x\n", argv[1], uart.avr->pc);
     return EXIT_FAILURE;

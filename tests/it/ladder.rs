@@ -66,6 +66,17 @@ fn the_uno_sketch_under_simavr_through_serial() {
     assert_eq!(desk.manifest("rung")["rung"], "HiL");
 }
 
+/// Opening the port resets the board into its bootloader, which starts the sketch only after a silence.
+#[test]
+fn the_mega_sketch_under_simavr_behind_its_bootloader() {
+    let bootloader = "/usr/share/arduino/hardware/arduino/avr/bootloaders/stk500v2/stk500boot_v2_mega2560.hex";
+    let desk = Desk::new();
+    make(&desk, &["mega", "simavr"]);
+    let mut mega =
+        Background::start(Command::new(desk.path("xiloop-simavr")).arg(desk.path("xiloop-mega.elf")).arg(bootloader));
+    agrees(&desk, &format!("{{type: serial, port: {}, timeout: 30, boot_timeout: 60}}", mega.first_line()));
+}
+
 #[test]
 fn many_signals_cross_the_line_protocol_and_c_in_order() {
     let code = "#include \"xiloop.h\"
