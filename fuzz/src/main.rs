@@ -90,7 +90,7 @@ fn reply(bytes: &[u8]) {
     let pieces =
         bytes.split(|&byte| byte == b'|').flat_map(|piece| piece.chunks(200).chain(piece.is_empty().then_some(piece)));
     let patience = Duration::from_millis(40);
-    let link = Link { addresses: Vec::new(), timeout: patience, boot_timeout: patience };
+    let link = Link { addresses: Vec::new(), timeout: patience, boot_timeout: patience, repeats: true };
     let Ok(mut session) = Session::over(Box::new(Script(pieces.map(Vec::from).collect())), &link, &Arc::default())
     else {
         return;

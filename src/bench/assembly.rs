@@ -7,11 +7,13 @@ use super::Context;
 use super::pacer::Pacer;
 use super::stored::Stored;
 use crate::Result;
+use crate::circuit::Node;
 use crate::compile::Scope;
 use crate::components::link::Address;
 use crate::components::{Observations, Pace, Site};
 use crate::isolate::{Isolated, Launch, Pulse, Start};
 use crate::lanes::{LANES, Pack, Shape};
+use crate::margins::Linearisation;
 use crate::plan::{Loop, Purpose, Scenario};
 use crate::sim::random::Stream;
 use crate::sim::{Rig, Tick, play_back};
@@ -25,6 +27,24 @@ const TILE_BYTES: usize = 256 << 10;
 
 /// Bytes that one batch may spend on dead times.
 const DELAY_BYTES: f64 = (32 << 20) as f64;
+
+/// What a rig is to be made of.
+#[derive(Clone, Copy)]
+pub struct Assembly<'w> {
+    pub wired: &'w Loop,
+    /// The place among its scenario's of that loop, or of the one that it probes.
+    pub place: usize,
+    pub shape: Shape,
+    pub is_lean: bool,
+    pub linear: Option<&'w Rc<Linearisation>>,
+}
+
+impl<'w> Assembly<'w> {
+    /// A rig that stores every signal, and is not linearised.
+    pub fn plain(wired: &'w Loop, place: usize, shape: Shape) -> Self {
+        Self { wired, place, shape, is_lean: false, linear: None }
+    }
+}
 
 /// One job's hold on one scenario.
 #[derive(Clone)]
@@ -56,6 +76,9 @@ impl<'a> Job<'a> {
         if circuit.any(|traits| traits.pace >= Pace::Called && !traits.isolated) {
             return 1;
         }
+        if circuit.is_isolated() && Isolated::streams(wired) {
+            return 1;
+        }
         let rows = timeline.rows() as f64;
         let dead_times = circuit.nodes.iter().filter_map(|node| node.kind.dead_time(&node.pins.params));
         let delayed_rows: f64 = dead_times
@@ -80,6 +103,7 @@ impl<'a> Job<'a> {
         let sweep = &self.context.plan.sweep;
         tick.draws = Stream::new(sweep.seed).named(&self.scenario.name.text);
         tick.samples_differ = sweep.samples > 0;
+        tick.scenario_end = self.scenario.timeline.last();
         let built = build(&mut tick);
         (tick.compile(), built)
     }
@@ -88,28 +112,35 @@ impl<'a> Job<'a> {
         self.context.settings.realtime || wired.circuit.pace() == Pace::Linked
     }
 
-    /// Adds each node's law to the tick. `pulse` is present in a child process.
-    pub fn build_nodes(&self, wired: &Loop, tick: &mut Tick, pulse: Option<Pulse>) {
+    /// Adds the laws of some nodes to the tick. `pulse` is present in a child process.
+    pub fn build_nodes<'n>(
+        &self,
+        nodes: impl IntoIterator<Item = &'n Node>,
+        tick: &mut Tick,
+        pulse: Option<Pulse>,
+        linear: Option<&Rc<Linearisation>>,
+    ) {
         let Self { context, boards, seen, .. } = self;
+        let nodes: Vec<&Node> = nodes.into_iter().collect();
         let prepared = &context.prepared().expect("nothing runs unless it was prepared").paths;
-        let site = Site { prepared, pulse, links: &context.links, boards, seen, waits: self.waits(wired) };
-        if context.settings.realtime {
-            tick.call(Pacer::new(wired.timeline.dt(), seen.clone()));
-        }
-        for node in &wired.circuit.nodes {
-            tick.every(node.pins.every(&wired.timeline), |tick| node.kind.build(&node.pins, tick, &site));
+        let waits = context.settings.realtime || nodes.iter().any(|node| node.kind.traits().pace == Pace::Linked);
+        let site = Site { prepared, pulse, links: &context.links, boards, seen, waits, linear };
+        for node in nodes {
+            tick.every(node.pins.every(tick.timeline), |tick| node.kind.build(&node.pins, tick, &site));
         }
     }
 
+    /// Adds a whole loop to the tick, paced if the campaign is.
+    pub fn build_loop(&self, wired: &Loop, tick: &mut Tick, pulse: Option<Pulse>, linear: Option<&Rc<Linearisation>>) {
+        if self.context.settings.realtime {
+            tick.call(Pacer::new(wired.timeline.dt(), self.seen.clone()));
+        }
+        self.build_nodes(&wired.circuit.nodes, tick, pulse, linear);
+    }
+
     /// A rig for one of the scenario's loops, wherever that has to run. `observe` adds to its tick once the signals are there.
-    pub fn rig<T>(
-        &self,
-        place: usize,
-        shape: Shape,
-        is_lean: bool,
-        observe: impl FnOnce(&mut Tick) -> T,
-    ) -> Result<(Rig<'a>, T)> {
-        let wired = &self.scenario.loops[place];
+    pub fn rig<T>(&self, assembly: Assembly, observe: impl FnOnce(&mut Tick) -> T) -> Result<(Rig<'a>, T)> {
+        let Assembly { wired, place, shape, is_lean, linear } = assembly;
         let signals = &wired.circuit.signals;
         let stored = self
             .context
@@ -125,22 +156,26 @@ impl<'a> Job<'a> {
             tick.is_lean = is_lean;
             match stored {
                 Some(stored) => play_back(tick, signals.names().len(), stored),
-                None if wired.circuit.is_isolated() => play_back(tick, signals.names().len(), self.isolated(place)),
-                None => self.build_nodes(wired, tick, None),
+                None if wired.circuit.is_isolated() => {
+                    play_back(tick, signals.names().len(), self.isolated(wired, place));
+                    // Our own laws give the same rows again from the foreign code's, and so show their slopes here.
+                    let own = wired.circuit.nodes.iter().filter(|node| node.kind.traits().pace <= Pace::Integrated);
+                    self.build_nodes(own.filter(|_| linear.is_some()), tick, None, linear);
+                }
+                None => self.build_loop(wired, tick, None, linear),
             }
             tick.advance();
             observe(tick)
         }))
     }
 
-    fn isolated(&self, place: usize) -> Isolated<'a> {
+    fn isolated(&self, wired: &Loop, place: usize) -> Isolated<'a> {
         let Self { context, boards, .. } = *self;
         let (plan, settings) = (context.plan, context.settings);
         let launch = move || Launch {
             command: settings.worker.clone(),
             timeout: context.native_timeout(),
             stop: settings.stop.clone(),
-            longest_run: plan.loops().map(Isolated::words_of).max().unwrap_or(0),
             start: Start {
                 plan: plan.document(&|path| path.to_string_lossy().into()).to_string(),
                 folder: plan.folder.clone(),
@@ -150,13 +185,6 @@ impl<'a> Job<'a> {
             },
         };
         let address = (self.index, place);
-        Isolated::new(
-            &context.workers,
-            Box::new(launch),
-            boards,
-            &self.scenario.loops[place],
-            address,
-            self.seen.clone(),
-        )
+        Isolated::new(&context.workers, Box::new(launch), boards, wired, address, self.seen.clone())
     }
 }

@@ -1,126 +1,185 @@
-//! A run's stability margins: from its model if that is linear, else from the runs of its probes.
+//! A run's stability margins: from its loop's equations where the run ends, and by injection where those are lacking.
+
+use std::rc::Rc;
 
 use super::Job;
-use super::reference::Reference;
-use crate::circuit::{Linearised, SignalId};
+use super::probes::Probes;
+use crate::circuit::{Circuit, Node, SignalId, Stage};
+use crate::components::Pace;
 use crate::evidence::Place;
 use crate::judge::{Check, Verdict};
-use crate::margins::{Excitation, FrequencyResponse, Margins, Network, Point, Probe, Responses, measure};
-use crate::plan::{Bounds, Loop, Measure, Purpose};
-use crate::sim::{Batch, Status};
+use crate::margins::{
+    Finding, FrequencyResponse, Injection, Linearisation, Linearised, Moment, Network, Opened, Probe, Responses, Term,
+    Variant,
+};
+use crate::plan::{Bounds, Measure};
+use crate::sim::Batch;
+
+/// The rows that a period of an injection may have, however short the scenario: over a link, and otherwise.
+const LINKED_ROWS: u64 = 1 << 15;
+const SIMULATED_ROWS: u64 = 1 << 20;
 
 /// Where a run's loop is opened, and the amplitude asked for.
 #[derive(Clone, Copy, PartialEq)]
 struct Opening {
-    run: u64,
+    lane: usize,
     signal: SignalId,
     amplitude: Option<f64>,
 }
 
-/// A loop's margins, and its response to samples `dt` apart.
-struct Found {
-    margins: Margins,
-    points: Vec<Point>,
-    dt: f64,
-}
-
-#[derive(Default)]
-pub struct MarginChecks {
-    linear: Option<Linearised>,
+pub struct MarginChecks<'a> {
+    /// What the judged rig has been built with.
+    pub linear: Rc<Linearisation>,
     network: Network,
-    excitations: Vec<(Probe, [Excitation; 2])>,
+    probes: Probes<'a>,
+    /// What was found at each opening of the latest run.
+    found: Vec<(Opening, Result<Finding, Check>)>,
     pub drawn: Responses,
-    /// Requirements on one opening most often follow each other.
-    latest: Option<(Opening, Result<Margins, Check>)>,
 }
 
 fn inconclusive(why: impl ToString) -> Check {
     Check::unmeasured(Verdict::Inconclusive, why.to_string())
 }
 
-impl MarginChecks {
-    pub fn new(wired: &Loop) -> Self {
-        Self { linear: wired.circuit.small_signal(&wired.timeline), ..Self::default() }
+impl<'a> MarginChecks<'a> {
+    /// None unless a requirement asks for the scenario's margins.
+    pub fn new(job: &Job<'a>) -> Option<Self> {
+        let (scenario, requirements) = (job.scenario, &job.context.plan.requirements);
+        scenario.requirements.iter().any(|&place| requirements[place].margin().is_some()).then(|| Self {
+            linear: Rc::new(Linearisation::new(scenario.circuit().stride(&scenario.timeline))),
+            network: Network::default(),
+            probes: Probes::new(job.clone()),
+            found: Vec::new(),
+            drawn: Responses::default(),
+        })
     }
 
-    pub fn reset(&mut self, batch: &Batch) {
-        for node in self.linear.iter_mut().flat_map(|linear| &mut linear.nodes) {
-            node.reset(batch);
-        }
-        self.latest = None;
+    /// Forgets the batch before.
+    pub fn reset(&mut self) {
+        self.linear.reset();
+        self.found.clear();
     }
 
-    fn by_injection(
+    fn write(&mut self, circuit: &Circuit, batch: &Batch, lane: usize, moment: Moment) {
+        self.network.reset(circuit.signals.names().len());
+        self.linear.write(&mut self.network, batch, lane, moment);
+    }
+
+    /// Refuses a margin to a loop that a limit opens.
+    fn require_closed(&self, circuit: &Circuit, signal: SignalId) -> Result<(), Check> {
+        let Some(limited) = self.network.limit_around(signal.0) else { return Ok(()) };
+        let name = circuit.signals.name(SignalId(limited));
+        Err(inconclusive(format!(
+            "`{name}` is on a limit as the run ends, which opens the loop, so it has no margin; let the scenario settle away from its limits, or lengthen `duration`"
+        )))
+    }
+
+    /// The margins of a loop that is wholly known.
+    fn linearise(
         &mut self,
+        job: &Job,
+        batch: &Batch,
         opening: Opening,
-        references: &[Reference],
-        lane: usize,
-        dt: f64,
-    ) -> Result<Found, Check> {
-        let mut probes = Vec::new();
-        let mut traces = Vec::new();
-        for reference in references {
-            let Purpose::Probe(probe) = reference.purpose else { continue };
-            if (probe.signal, probe.amplitude) != (opening.signal, opening.amplitude) {
-                continue;
-            }
-            match &reference.statuses[lane] {
-                Status::Ok => {}
-                Status::Error { message, .. } | Status::NotRun { message } => {
-                    return Err(Check::unmeasured(Verdict::Error, format!("during injection: {message}")));
-                }
-                _ => {
-                    let why = "the loop diverged when a small signal was injected, so it is unstable";
-                    return Err(Check::unmeasured(Verdict::Fail, why));
-                }
-            }
-            probes.push(probe);
-            traces.push(reference.values(lane));
+        opened: Opened,
+        is_drawn: bool,
+    ) -> Result<Finding, Check> {
+        let (circuit, dt) = (job.scenario.circuit(), job.scenario.timeline.dt());
+        let mut finding = Linearised { opened, dt }.finding(is_drawn).map_err(inconclusive)?;
+        if finding.margins.stable {
+            self.require_closed(circuit, opening.signal)?;
         }
-        let (&[quiet, full, half], Ok(traces)) = (&probes[..], traces.try_into()) else {
-            unreachable!("each opening has a set of three probes")
+        for moment in [Moment::Weakest, Moment::Strongest] {
+            if self.linear.moves(opening.lane) {
+                self.write(circuit, batch, opening.lane, moment);
+                let opened = Opened::new(&self.network, opening.signal.0);
+                finding.also(opened.and_then(|opened| Some(Linearised { opened, dt }.finding(false).ok()?.margins)));
+            }
+        }
+        Ok(finding)
+    }
+
+    /// The known part of the loop, if that and one opaque node, of one input and one output, are in series.
+    fn known_part(&mut self, job: &Job, opaque: &[&Node], signal: SignalId, every: u64) -> Option<Opened> {
+        let (circuit, timeline) = (job.scenario.circuit(), &job.scenario.timeline);
+        for node in opaque {
+            let period = if node.stage == Stage::Plant { self.linear.stride } else { node.pins.every(timeline) };
+            for write in &node.pins.writes {
+                self.network.define(write.0, period);
+                self.network.own(Term::of(write.0, 1.0));
+                for &read in &node.pins.reads {
+                    self.network.reads(write.0, Term::reading(read, 1.0));
+                }
+            }
+        }
+        let moved = self.network.moved_by(signal.0);
+        let mut paths = Vec::new();
+        for Node { pins, .. } in opaque {
+            let returning = pins.writes.iter().filter(|write| self.network.moved_by(write.0)[signal.0]);
+            let reads = || pins.reads.iter().filter(|read| moved[read.signal.0]);
+            paths.extend(returning.flat_map(|write| reads().map(move |_| *write)));
+        }
+        let is_in_series = matches!(paths[..], [write] if write == signal || circuit.devices().count() == 1);
+        let opened = Opened::new(&self.network, signal.0).filter(|_| is_in_series)?;
+        (opened.every == every && opened.end_of_cycle() == std::f64::consts::PI).then_some(opened)
+    }
+
+    fn measure(&mut self, job: &Job, batch: &Batch, opening: Opening, opaque: &[&Node]) -> Result<Finding, Check> {
+        let Opening { lane, signal, amplitude } = opening;
+        let (scenario, circuit) = (job.scenario, job.scenario.circuit());
+        let writer = &circuit.nodes[circuit.writer(signal).expect("a loop is opened at a signal that it has")];
+        let every = writer.pins.every(&scenario.timeline).max(self.linear.stride);
+        let known = self.known_part(job, opaque, signal, every).unwrap_or_else(|| Opened::unit(every));
+        self.require_closed(circuit, signal)?;
+        let covering = scenario.requirements.iter().zip(&scenario.taps);
+        let wanted: Vec<_> = covering
+            .filter_map(|(&place, taps)| Some((job.context.plan.requirements[place].margin()?, taps.signal?)))
+            .filter(|(measure, opened)| (*opened, measure.amplitude) == (signal, amplitude))
+            .map(|(measure, _)| measure.metric)
+            .collect();
+        let waits = circuit.pace() == Pace::Linked || job.context.settings.realtime;
+        let after = scenario.timeline.last();
+        let injection = Injection {
+            probe: Probe { signal, amplitude: 0.0, variant: Variant::Quiet, after, every, period: 0 },
+            amplitude,
+            known,
+            wanted: &wanted,
+            affordable_rows: if waits { LINKED_ROWS } else { SIMULATED_ROWS },
+            dt: scenario.timeline.dt(),
+            run: &mut |probe| self.probes.run(probe, &batch.alone(lane)),
         };
-        let known = self.excitations.iter().position(|(known, _)| *known == quiet).unwrap_or_else(|| {
-            self.excitations.push((quiet, [full, half].map(Excitation::new)));
-            self.excitations.len() - 1
-        });
-        let dt = dt * quiet.every as f64;
-        let (margins, points) = measure(&self.excitations[known].1, traces, dt).map_err(inconclusive)?;
-        Ok(Found { margins, points, dt })
+        injection.measure()
+    }
+
+    fn find(&mut self, job: &Job, batch: &Batch, opening: Opening, is_drawn: bool) -> Result<Finding, Check> {
+        let circuit = job.scenario.circuit();
+        self.write(circuit, batch, opening.lane, Moment::End);
+        let is_opaque = |node: &&Node| node.stage != Stage::Input && !self.network.defines(node.pins.writes[0].0);
+        let opaque: Vec<&Node> = circuit.nodes.iter().filter(is_opaque).collect();
+        match opaque.is_empty().then(|| Opened::new(&self.network, opening.signal.0)).flatten() {
+            Some(opened) => self.linearise(job, batch, opening, opened, is_drawn),
+            None => self.measure(job, batch, opening, &opaque),
+        }
     }
 
     pub fn check(
         &mut self,
         job: &Job,
         (wanted, signal, bounds): (&Measure, SignalId, Bounds),
-        references: &[Reference],
         batch: &Batch,
         (lane, at): (usize, Place),
     ) -> Check {
-        let opening = Opening { run: batch.runs[lane], signal, amplitude: wanted.amplitude };
-        let known = self.latest.take().filter(|(latest, _)| *latest == opening).map(|(_, found)| found);
-        let found = known.unwrap_or_else(|| {
+        let opening = Opening { lane, signal, amplitude: wanted.amplitude };
+        self.found.retain(|(known, _)| known.lane == lane);
+        let place = self.found.iter().position(|(known, _)| *known == opening).unwrap_or_else(|| {
             let is_drawn = (at.design, at.unit) == (0, 0);
-            let Found { margins, points, dt } = match &self.linear {
-                None => self.by_injection(opening, references, lane, job.scenario.timeline.dt())?,
-                Some(Linearised { dt, nodes }) => {
-                    self.network.reset(job.scenario.signals().names().len());
-                    for node in nodes {
-                        node.write(&mut self.network, batch, lane);
-                    }
-                    let (margins, points) = self.network.margins(signal.0, *dt).map_err(inconclusive)?;
-                    let points = if is_drawn { self.network.densely(signal.0, &points) } else { points };
-                    Found { margins, points, dt: *dt }
-                }
-            };
-            if is_drawn {
-                let measured = self.linear.is_none();
-                self.drawn.add([FrequencyResponse::new(opening.run, &wanted.signal.text, measured, &points, dt)]);
+            let found = self.find(job, batch, opening, is_drawn);
+            if let (true, Ok(Finding { amplitude, points, dt, .. })) = (is_drawn, &found) {
+                let name = &wanted.signal.text;
+                self.drawn.add([FrequencyResponse::new(batch.runs[lane], name, amplitude.is_some(), points, *dt)]);
             }
-            Ok(margins)
+            self.found.push((opening, found));
+            self.found.len() - 1
         });
-        let check = found.as_ref().map_or_else(Check::clone, |margins| margins.check(wanted.metric, bounds));
-        self.latest = Some((opening, found));
-        check
+        self.found[place].1.as_ref().map_or_else(Check::clone, |finding| finding.check(wanted.metric, bounds))
     }
 }

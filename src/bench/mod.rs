@@ -4,6 +4,7 @@ mod assembly;
 mod context;
 mod margin_checks;
 mod pacer;
+mod probes;
 mod reference;
 mod runs;
 mod settings;
@@ -12,5 +13,6 @@ mod trace_checks;
 
 pub(crate) use assembly::Job;
 pub(crate) use context::{Context, Preparations};
+pub(crate) use probes::KEPT_RIGS;
 pub(crate) use runs::{Bench, NOT_PHYSICAL, Sink};
 pub use settings::{Event, Rows, Settings};

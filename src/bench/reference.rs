@@ -1,4 +1,4 @@
-//! The runs that a requirement compares with: those with other devices, and those of a probe.
+//! The runs that a requirement compares with: those with other devices.
 
 use std::ops::ControlFlow;
 

@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use super::assembly::Assembly;
+use super::margin_checks::MarginChecks;
 use super::trace_checks::TraceChecks;
 use super::{Context, Event, Job, Rows};
 use crate::circuit::SignalId;
@@ -10,7 +12,7 @@ use crate::components::link::Address;
 use crate::evidence::{Outcomes, Place};
 use crate::judge::{Check, Judge};
 use crate::lanes::{LANES, Shape};
-use crate::plan::{Loop, Metric, Scenario};
+use crate::plan::{Form, Loop, Metric, Scenario};
 use crate::sim::{Batch, Recorder, Rig, Status, Tick, Trace};
 use crate::{Error, Result};
 
@@ -58,7 +60,7 @@ pub struct Bench<'a> {
     job: Job<'a>,
     lanes: usize,
     /// None if the code could not be built.
-    rig: Option<(Rig<'a>, Judge, Recorder)>,
+    rig: Option<Judged<'a>>,
     trace_checks: TraceChecks<'a>,
     batch: Batch,
     places: Vec<Place>,
@@ -68,14 +70,24 @@ pub struct Bench<'a> {
     courier: Courier,
 }
 
-/// The rig of a scenario's own loop.
-fn judged_rig<'a>(job: &Job<'a>, shape: Shape, is_lean: bool) -> Result<(Rig<'a>, Judge, Recorder)> {
-    let (plan, scenario) = (job.context.plan, job.scenario);
-    let requirements: Vec<_> = scenario.requirements.iter().map(|&place| &plan.requirements[place]).collect();
-    let judge = |tick: &mut Tick| Judge::new(&requirements, &scenario.taps, scenario.signals(), tick);
-    let (rig, judge) = job.rig(0, shape, is_lean, judge)?;
-    let recorder = Recorder::new(&rig.signals);
-    Ok((rig, judge, recorder))
+/// The rig of a scenario's own loop, and all that watches it.
+struct Judged<'a> {
+    rig: Rig<'a>,
+    judge: Judge,
+    recorder: Recorder,
+    margins: Option<MarginChecks<'a>>,
+}
+
+impl<'a> Judged<'a> {
+    fn new(job: &Job<'a>, shape: Shape, is_lean: bool) -> Result<Self> {
+        let (plan, scenario) = (job.context.plan, job.scenario);
+        let requirements: Vec<_> = scenario.requirements.iter().map(|&place| &plan.requirements[place]).collect();
+        let judge = |tick: &mut Tick| Judge::new(&requirements, &scenario.taps, scenario.signals(), tick);
+        let margins = MarginChecks::new(job);
+        let linear = margins.as_ref().map(|margins| &margins.linear);
+        let (rig, judge) = job.rig(Assembly { wired: &scenario.loops[0], place: 0, shape, is_lean, linear }, judge)?;
+        Ok(Self { recorder: Recorder::new(&rig.signals), rig, judge, margins })
+    }
 }
 
 impl<'a> Bench<'a> {
@@ -102,8 +114,9 @@ impl<'a> Bench<'a> {
         let mut trace_checks = TraceChecks::default();
         if context.prepared().is_ok() {
             let is_lean = !records && context.stored.is_none() && lanes > LANES && !context.settings.realtime;
-            rig = Some(judged_rig(&job, shape, is_lean && scenario.circuit().pace() <= Pace::Integrated)?);
-            trace_checks = TraceChecks::new(&job, shape)?;
+            let judged =
+                rig.insert(Judged::new(&job, shape, is_lean && scenario.circuit().pace() <= Pace::Integrated)?);
+            trace_checks = TraceChecks::new(&job, shape, &judged.rig)?;
         }
         let batch = Batch::new(shape.width, plan.sweep.paths.len(), context.settings.stop.clone());
         Ok(Self {
@@ -130,9 +143,8 @@ impl<'a> Bench<'a> {
             let (context, index) = (self.job.context, self.job.index);
             self.load(runs, |run, values| context.locate(run, index, values));
             let reported = self.simulate(runs, sink.as_mut().map(|sink| &mut **sink as Sink), true)?;
-            self.job.context.check_stop()?;
             self.judge(outcomes)?;
-            if let (Some(sink), Some((.., recorder))) = (&mut sink, &self.rig) {
+            if let (Some(sink), Some(Judged { recorder, .. })) = (&mut sink, &self.rig) {
                 runs.iter()
                     .zip(&recorder.traces)
                     .try_for_each(|(&run, trace)| self.courier.hand_on(run, self.job.scenario, trace, *sink))?;
@@ -141,7 +153,9 @@ impl<'a> Bench<'a> {
             (self.job.context.settings.listener)(Event::Progress { runs, rows: rows * runs });
         }
         outcomes.seen.merge(&self.job.seen.take());
-        outcomes.drawn.add(self.trace_checks.margins.drawn.responses.drain(..));
+        if let Some(Judged { margins: Some(margins), .. }) = &mut self.rig {
+            outcomes.drawn.add(margins.drawn.responses.drain(..));
+        }
         Ok(())
     }
 
@@ -204,13 +218,13 @@ impl<'a> Bench<'a> {
         };
         trace_checks.run_references(batch, begin);
         begin(batch);
-        let Some((rig, judge, recorder)) = &mut self.rig else {
+        let Some(Judged { rig, judge, recorder, .. }) = &mut self.rig else {
             let message = || "not run, since the device could not be built".to_owned();
             (0..runs.len()).for_each(|lane| batch.end(lane, Status::NotRun { message: message() }));
             return Ok(0);
         };
         let needs_whole = TraceChecks::is_needed(context, scenario);
-        let (records, streams) = (needs_whole || sink.is_some(), runs.len() == 1 && !needs_whole);
+        let (records, streams) = (sink.is_some(), runs.len() == 1);
         let piece = if context.settings.live { 1 } else { PIECE_ROWS };
         // One row of a link or in real time is slow enough to be worth a report.
         let report_every = if rig.shape.rows == 1 { 16 } else { PIECE_ROWS };
@@ -219,6 +233,9 @@ impl<'a> Bench<'a> {
         recorder.reset(batch);
         let flow = rig.run(batch, |tile| {
             judge.fold(tile);
+            if needs_whole {
+                trace_checks.record(tile, batch);
+            }
             if records {
                 recorder.record(tile, batch);
             }
@@ -237,7 +254,7 @@ impl<'a> Bench<'a> {
         });
         if rig.lost_a_row() {
             let shape = rig.shape;
-            self.rig = Some(judged_rig(&self.job, shape, false)?);
+            self.rig = Some(Judged::new(&self.job, shape, false)?);
             return self.simulate(runs, sink, reports);
         }
         recorder.traces.iter_mut().zip(batch.statuses().iter()).for_each(|(trace, status)| trace.cut(status));
@@ -246,10 +263,12 @@ impl<'a> Bench<'a> {
 
     fn judge(&mut self, outcomes: &mut Outcomes) -> Result<()> {
         let Self { job, batch, trace_checks, rig, places, values, .. } = self;
+        job.context.check_stop()?;
         let (scenario, statuses, first_row) = (job.scenario, batch.statuses(), outcomes.run.len());
-        if let Some((_, judge, recorder)) = rig {
+        if let Some(Judged { judge, margins, .. }) = rig {
+            margins.iter_mut().for_each(MarginChecks::reset);
             judge.conclude();
-            trace_checks.measure(batch, &recorder.traces).map_err(Error::Bench)?;
+            trace_checks.measure(batch).map_err(Error::Bench)?;
         }
         outcomes.push_runs(&batch.runs, job.index, places, &statuses);
         let (swept, metrics) = outcomes.values.split_at_mut(batch.swept.len());
@@ -258,13 +277,15 @@ impl<'a> Bench<'a> {
         }
         for (metric, column) in metrics.iter_mut().enumerate() {
             column.extend(statuses.iter().enumerate().map(|(lane, status)| match (status, &*rig) {
-                (Status::Ok, Some((_, judge, _))) if metric < Metric::STANDARD.len() => judge.standard(metric, lane),
+                (Status::Ok, Some(Judged { judge, .. })) if metric < Metric::STANDARD.len() => {
+                    judge.standard(metric, lane)
+                }
                 (Status::Ok, _) => trace_checks.metric(metric - Metric::STANDARD.len(), lane),
                 _ => f64::NAN,
             }));
         }
         for (lane, status) in statuses.iter().enumerate() {
-            let (Status::Ok, Some((_, judge, recorder))) = (status, &mut *rig) else {
+            let (Status::Ok, Some(Judged { judge, margins, .. })) = (status, &mut *rig) else {
                 let checks = Check::of_status(status, &scenario.timeline).into_iter().cycle();
                 scenario
                     .requirements
@@ -280,11 +301,22 @@ impl<'a> Bench<'a> {
                     #[inline(always)]
                     |check| outcomes.push_check(first_row + lane, requirement, check),
                 ) {
-                    let check = trace_checks.check(job, i, batch, (lane, places[lane]), &recorder.traces[lane])?;
+                    let at = (lane, places[lane]);
+                    let check = match (
+                        &job.context.plan.requirements[requirement].form,
+                        &mut *margins,
+                        scenario.taps[i].signal,
+                    ) {
+                        (Form::Metric(measure, bounds), Some(margins), Some(signal)) => {
+                            margins.check(job, (measure, signal, *bounds), batch, at)
+                        }
+                        _ => trace_checks.check(job, i, at)?,
+                    };
                     outcomes.push_check(first_row + lane, requirement, check);
                 }
             }
         }
-        Ok(())
+        // Measuring a margin takes runs of its own.
+        job.context.check_stop()
     }
 }

@@ -25,7 +25,7 @@ impl<'a> Stored<'a> {
 }
 
 impl TraceSource for Stored<'_> {
-    fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Status {
+    fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Option<Status> {
         let mut read = |run| {
             if let Some(mut stored) = self.runs.get(run)? {
                 trace.signals =
@@ -33,6 +33,6 @@ impl TraceSource for Stored<'_> {
             }
             self.runs.status(run, trace.rows() as u64)
         };
-        read(batch.runs[lane]).unwrap_or_else(|error| Status::Error { row: 0, message: error.to_string() })
+        Some(read(batch.runs[lane]).unwrap_or_else(|error| Status::Error { row: 0, message: error.to_string() }))
     }
 }

@@ -1,17 +1,19 @@
-//! What no fold can judge: the plan's own metrics, `matches`, and stability margins.
+//! What no fold can judge: the plan's own metrics, and `matches`.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 
-use super::margin_checks::MarginChecks;
+use super::assembly::Assembly;
 use super::reference::Reference;
 use super::{Context, Job};
-use crate::Result;
+use crate::circuit::SignalId;
 use crate::evidence::{Evidence, Place, StoredRuns};
-use crate::judge::{Check, Verdict, compare};
+use crate::judge::{Check, Samples, Verdict, compare};
 use crate::lanes::Shape;
 use crate::plan::{Form, Matches, Purpose, Scenario, Window};
-use crate::sim::{Batch, Status, Trace};
+use crate::sim::{Batch, Recorder, Rig, Status, Tile};
 use crate::table::Aggregate;
+use crate::{Result, lock};
 
 /// One of the plan's metrics over one window.
 struct Measurement {
@@ -27,10 +29,16 @@ pub(super) struct TraceChecks<'a> {
     /// Each metric over the whole run, then those over a requirement's window.
     measurements: Vec<Measurement>,
     references: Vec<Reference<'a>>,
-    pub margins: MarginChecks,
     baselines: HashMap<usize, (&'a Evidence, StoredRuns<'a>)>,
+    /// The signals that they read, and those over the whole of each run.
+    signals: Vec<SignalId>,
+    recorder: Recorder,
     times: Vec<f64>,
 }
+
+/// A metric over more rows than this takes several times their memory, so only one is worked out at a time.
+const MANY_ROWS: usize = 1 << 22;
+static MANY_ROWS_TURN: Mutex<()> = Mutex::new(());
 
 impl<'a> TraceChecks<'a> {
     pub fn is_needed(context: &Context, scenario: &Scenario) -> bool {
@@ -40,17 +48,15 @@ impl<'a> TraceChecks<'a> {
             || scenario.requirements.iter().any(|&place| matches!(plan.requirements[place].form, Form::Matches(_)))
     }
 
-    pub fn new(job: &Job<'a>, shape: Shape) -> Result<Self> {
+    pub fn new(job: &Job<'a>, shape: Shape, own: &Rig) -> Result<Self> {
         let (context, scenario, plan) = (job.context, job.scenario, job.context.plan);
         let mut checks = Self::default();
-        let is_margin = |&place: &usize| matches!(&plan.requirements[place].form, Form::Metric(measure, _) if measure.metric.is_margin());
-        if scenario.requirements.iter().any(is_margin) {
-            checks.margins = MarginChecks::new(&scenario.loops[0]);
-        }
         if !Self::is_needed(context, scenario) {
             return Ok(checks);
         }
-        checks.times = (0..scenario.timeline.rows()).map(|k| scenario.timeline.time(k)).collect();
+        checks.signals = scenario.held.clone();
+        checks.recorder =
+            Recorder::new(&scenario.held.iter().map(|signal| own.signals[signal.0].clone()).collect::<Vec<_>>());
         let windowed = scenario.requirements.iter().map(|&place| &plan.requirements[place]).filter_map(|requirement| {
             match requirement.form {
                 Form::Sql(metric, _) => Some((metric, requirement.window(&scenario.timeline))),
@@ -64,7 +70,7 @@ impl<'a> TraceChecks<'a> {
             if !checks.measurements.iter().any(|known| (known.metric, known.window) == (metric, window)) {
                 let places = |aggregate: &Aggregate| {
                     let signal = |name: &String| scenario.signals().resolve(name).ok().filter(|_| name != "t");
-                    aggregate.columns.iter().map(|name| Some(signal(name)?.0)).collect()
+                    aggregate.columns.iter().map(|name| Some(checks.place_of(signal(name)?))).collect()
                 };
                 let aggregate = Aggregate::new(&plan.metrics[metric].1, &names)
                     .ok()
@@ -72,13 +78,18 @@ impl<'a> TraceChecks<'a> {
                 checks.measurements.push(Measurement { metric, window, aggregate, values: Vec::new() });
             }
         }
+        let reads_time =
+            |measurement: &Measurement| measurement.aggregate.iter().any(|(_, places)| places.contains(&None));
+        let is_matched =
+            scenario.requirements.iter().any(|&place| matches!(plan.requirements[place].form, Form::Matches(_)));
+        if is_matched || checks.measurements.iter().any(reads_time) {
+            checks.times = (0..scenario.timeline.rows()).map(|k| scenario.timeline.time(k)).collect();
+        }
         for (place, wired) in scenario.loops.iter().enumerate().skip(1) {
-            let signal = match wired.purpose {
-                Purpose::Probe(probe) => probe.signal,
-                Purpose::Reference { signal, .. } => signal,
-                Purpose::Own => continue,
-            };
-            checks.references.push(Reference::new(wired.purpose, job.rig(place, shape, false, |_| ())?.0, signal));
+            if let Purpose::Reference { signal, .. } = wired.purpose {
+                let (rig, ()) = job.rig(Assembly::plain(wired, place, shape), |_| ())?;
+                checks.references.push(Reference::new(wired.purpose, rig, signal));
+            }
         }
         for (&requirement, evidence) in &context.baselines {
             checks.baselines.insert(requirement, (evidence, StoredRuns::new(evidence)?));
@@ -86,9 +97,19 @@ impl<'a> TraceChecks<'a> {
         Ok(checks)
     }
 
-    /// Runs the batch with each other device and each probe. `begin` starts the batch afresh.
+    fn place_of(&self, signal: SignalId) -> usize {
+        self.signals.iter().position(|&held| held == signal).expect("a scenario holds what its checks read")
+    }
+
+    pub fn record(&mut self, tile: Tile, batch: &Batch) {
+        if tile.first == 0 {
+            self.recorder.reset(batch);
+        }
+        self.recorder.record(tile, batch);
+    }
+
+    /// Runs the batch with each other device. `begin` starts the batch afresh.
     pub fn run_references(&mut self, batch: &mut Batch, begin: impl Fn(&mut Batch)) {
-        self.margins.reset(batch);
         for reference in &mut self.references {
             begin(batch);
             reference.run(batch);
@@ -96,13 +117,15 @@ impl<'a> TraceChecks<'a> {
     }
 
     /// Works out the plan's metrics for the runs that ended well.
-    pub fn measure(&mut self, batch: &Batch, traces: &[Trace]) -> Result<(), String> {
+    pub fn measure(&mut self, batch: &Batch) -> Result<(), String> {
+        let traces = &self.recorder.traces;
         for Measurement { window, aggregate, values, .. } in &mut self.measurements {
             let lanes: Vec<usize> =
                 (0..batch.runs.len()).filter(|&lane| batch.statuses()[lane] == Status::Ok).collect();
             *values = vec![f64::NAN; batch.runs.len()];
             let Some((aggregate, places)) = aggregate.as_ref().filter(|_| !lanes.is_empty()) else { continue };
             let rows = window.first as usize..window.last as usize + 1;
+            let _turn = (rows.len() > MANY_ROWS).then(|| lock(&MANY_ROWS_TURN));
             let column = |place: &Option<usize>| {
                 let of_lane =
                     |&lane: &usize| &place.map_or(&self.times, |place| &traces[lane].signals[place])[rows.clone()];
@@ -131,14 +154,7 @@ impl<'a> TraceChecks<'a> {
     }
 
     /// Judges the requirement in this place among those `covering` the scenario.
-    pub fn check(
-        &mut self,
-        job: &Job,
-        covering: usize,
-        batch: &Batch,
-        (lane, at): (usize, Place),
-        trace: &Trace,
-    ) -> Result<Check> {
+    pub fn check(&mut self, job: &Job, covering: usize, (lane, at): (usize, Place)) -> Result<Check> {
         let scenario = job.scenario;
         let place = scenario.requirements[covering];
         let requirement = &job.context.plan.requirements[place];
@@ -150,25 +166,25 @@ impl<'a> TraceChecks<'a> {
                     self.measurements.iter().find(|known| (known.metric, known.window) == (*metric, window));
                 return Ok(Check::of_value(measurement.map_or(f64::NAN, |found| found.values[lane]), *bounds, window));
             }
-            Form::Metric(measure, bounds) => {
-                return Ok(self.margins.check(job, (measure, signal(), *bounds), &self.references, batch, (lane, at)));
-            }
             Form::Matches(matches) => matches,
             _ => unreachable!("the judge folds the other forms"),
         };
-        let values = &trace.signals[signal().0];
-        let against =
-            |own: &[f64], other: [&[f64]; 2]| compare(matches, window, &scenario.timeline, [own, values], other);
+        let held = self.place_of(signal());
+        let own = Samples { times: &self.times, values: &self.recorder.traces[lane].signals[held] };
+        let against = |times: &[f64], values: &[f64]| {
+            compare(matches, window, &scenario.timeline, own, Samples { times, values })
+        };
         let Some(reference) = self.references.iter().find(
             |reference| matches!(reference.purpose, Purpose::Reference { requirement, .. } if requirement == place),
         ) else {
-            return Ok(match self.baseline(job, place, matches, at)? {
-                Ok([times, other]) => against(&self.times, [&times, &other]),
+            let baseline = self.baselines.get_mut(&place).expect("each baseline was opened");
+            return Ok(match Self::baseline(baseline, job, matches, at)? {
+                Ok([times, other]) => against(&times, &other),
                 Err(why) => Check::unmeasured(Verdict::Inconclusive, why),
             });
         };
         Ok(match &reference.statuses[lane] {
-            Status::Ok => against(&self.times, [&self.times, reference.values(lane)]),
+            Status::Ok => against(&self.times, reference.values(lane)),
             Status::Error { message, .. } | Status::NotRun { message } => {
                 Check::unmeasured(Verdict::Error, format!("with the other device: {message}"))
             }
@@ -181,13 +197,11 @@ impl<'a> TraceChecks<'a> {
 
     /// The times and values of the same run in a baseline, or why there are none.
     fn baseline(
-        &mut self,
+        (evidence, runs): &mut (&'a Evidence, StoredRuns<'a>),
         job: &Job,
-        place: usize,
         matches: &Matches,
         at: Place,
     ) -> Result<Result<[Vec<f64>; 2], &'static str>> {
-        let (evidence, runs) = self.baselines.get_mut(&place).expect("each baseline was opened");
         let (ours, theirs) = (&job.context.outline, evidence.outline());
         let Some(scenario) = theirs.scenarios.iter().position(|scenario| scenario.name == job.scenario.name.text)
         else {

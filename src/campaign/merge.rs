@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::run::{Destination, conclude, worth_keeping};
+use super::keeping::{copy_traces, worth_keeping};
+use super::run::{Destination, conclude};
 use crate::evidence::{
-    CampaignFile, Evidence, FORMAT, Folder, Inputs, KEPT, PLAN, Shard, StoredRuns, Summary, TABLES, Tally,
-    TelemetryWriter,
+    CampaignFile, Evidence, FORMAT, Folder, Inputs, KEPT, PLAN, Shard, Summary, TABLES, Tally, TelemetryWriter,
 };
 use crate::{Error, Result};
 
@@ -77,16 +77,18 @@ pub fn merge(folders: &[PathBuf], destination: &Destination) -> Result<Evidence>
         let names = TABLES.iter().rev().map(|table| part.file(table)).filter(|name| shard.path.join(name).exists());
         folder.commit(names.map(|name| folder.copy(&name, &shard.path.join(&name))).collect::<Result<_>>()?)
     })?;
+    for shard in &shards {
+        for record in shard.resumptions()? {
+            folder.write_json(&folder.evidence().next_record()?, &record)?;
+            folder.settle()?;
+        }
+    }
     let summary = Summary::of(&tally, &folder.campaign)?;
     if first.path.join(KEPT).exists() {
         let (chosen, mut writer) = (worth_keeping(outline, &summary, &tally), TelemetryWriter::new(&folder, KEPT)?);
         for shard in &shards {
-            let mut stored = StoredRuns::new(shard)?;
-            for &run in chosen.range(shard.campaign.runs()) {
-                if let Some(found) = stored.get(run)? {
-                    writer.add(run, &found.times, |place| Some(&found.trace.signals[place]))?;
-                }
-            }
+            let runs = chosen.range(shard.campaign.runs()).copied();
+            copy_traces(shard, runs, &mut |run, times, values| writer.add(run, times, values))?;
         }
         folder.commit(vec![writer.finish()?])?;
     }

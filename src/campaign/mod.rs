@@ -2,6 +2,7 @@
 
 mod board_lease;
 mod graph;
+mod keeping;
 mod merge;
 mod parts;
 mod preview;
@@ -9,10 +10,11 @@ mod rejudge;
 mod replay;
 mod run;
 
+pub use keeping::keeps_every_trace;
 pub use merge::merge;
 pub use preview::{Preview, preview};
 pub use rejudge::{judge_again, plan_to_judge};
 pub use replay::{Rerun, replay, replay_runs, rerun};
-pub use run::{Destination, keeps_every_trace, run};
+pub use run::{Destination, run};
 
 pub use crate::bench::{Event, Rows, Settings};

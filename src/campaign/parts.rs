@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
+use super::keeping::{Spool, Take, copy_traces, keeps_every_trace, keeps_judged_traces, worth_keeping};
 use crate::Result;
 use crate::bench::Context;
 use crate::bench::Event;
 use crate::bench::{Bench, Rows, Sink};
 use crate::components::Pace;
 use crate::components::link::Address;
-use crate::evidence::{Folder, Outcomes, Part, Tally, TelemetryWriter};
+use crate::evidence::{Evidence, Folder, Outcomes, PENDING, Part, Summary, Tally, TelemetryWriter};
 use crate::lanes::LANES;
 use crate::optimise::search_for;
+use crate::table::Filter;
 
 /// A campaign is cut into about this many parts, while they stay within their bounds.
 const PARTS: u64 = 32;
@@ -82,37 +84,85 @@ pub(super) fn simulate(
     Ok(outcomes)
 }
 
-/// Adds rows to a file of telemetry.
-pub(super) fn record(writer: &mut TelemetryWriter, rows: &Rows) -> Result<()> {
-    writer.add(rows.run, rows.times, |column| rows.column(column))
-}
-
-/// Runs a part into its files.
+/// Runs a part into its files. If it was written before, only the `unfinished` of its runs are done again.
 pub(super) fn produce(
     context: &Context,
     folder: &Folder,
     part: Part,
-    keeps_all: bool,
+    unfinished: Option<&[u64]>,
     boards: &[Address],
 ) -> Result<Tally> {
     context.check_stop()?;
+    let keeps_all = keeps_every_trace(context.plan);
     let mut writer = keeps_all.then(|| TelemetryWriter::new(folder, &part.file("telemetry"))).transpose()?;
+    let mut spool = keeps_judged_traces(context.plan).then(|| Spool::new(folder)).transpose()?;
     let live = context.settings.live && !context.outline.is_sweep();
-    let mut take = |rows: &Rows| {
-        if live {
-            (context.settings.listener)(Event::Rows(rows));
-        }
-        writer.as_mut().map_or(Ok(()), |writer| record(writer, rows))
+    let wants_rows = keeps_all || spool.is_some() || live;
+    let keep: Take = &mut |run, times, values| match (&mut writer, &mut spool) {
+        (Some(writer), _) => writer.add(run, times, values),
+        (_, Some(spool)) => spool.add(run, times, values),
+        _ => Ok(()),
     };
-    let mut outcomes =
-        simulate(context, &part.runs().collect::<Vec<_>>(), boards, (keeps_all || live).then_some(&mut take))?;
+    let run = |runs: &[u64], keep: Take| {
+        let mut take = |rows: &Rows| {
+            if live {
+                (context.settings.listener)(Event::Rows(rows));
+            }
+            keep(rows.run, rows.times, &|column| rows.column(column))
+        };
+        simulate(context, runs, boards, wants_rows.then_some(&mut take))
+    };
+    let mut outcomes = match unfinished {
+        None => run(&part.runs().collect::<Vec<_>>(), keep)?,
+        Some(unfinished) => finish(&folder.evidence(), part, unfinished, run, keep)?,
+    };
     match context.prepared() {
         Ok(prepared) => outcomes.seen.merge(&prepared.seen),
-        Err(why) if part.runs().contains(&folder.campaign.runs().start) => outcomes.blame_first(&why.to_string()),
-        Err(_) => {}
+        Err(why) => {
+            outcomes.seen.setbacks.insert(why.to_string());
+            if part.runs().contains(&folder.campaign.runs().start) && outcomes.is_not_run(0) {
+                outcomes.blame_first(&why.to_string());
+            }
+        }
     }
     let tally = Tally::of(&outcomes, &context.outline);
+    if let Some(spool) = spool {
+        let chosen = worth_keeping(&context.outline, &Summary::of(&tally, &folder.campaign)?, &tally);
+        spool.write(&chosen, writer.insert(TelemetryWriter::new(folder, &part.file(PENDING))?))?;
+    }
     let telemetry = writer.map(TelemetryWriter::finish).transpose()?;
     folder.commit(telemetry.into_iter().chain(outcomes.write(folder, part)?).collect())?;
     Ok(tally)
+}
+
+/// A stored part, with its unfinished runs done again by `run`. The others stand as they were judged.
+fn finish(
+    earlier: &Evidence,
+    part: Part,
+    unfinished: &[u64],
+    run: impl Fn(&[u64], Take) -> Result<Outcomes>,
+    keep: Take,
+) -> Result<Outcomes> {
+    let before = Outcomes::read(&earlier.path, earlier.outline(), part, Filter::All)?;
+    let is_unfinished = |run: &u64| unfinished.binary_search(run).is_ok();
+    let mut outcomes =
+        Outcomes { seen: before.seen.clone(), drawn: before.drawn.clone(), ..Outcomes::new(earlier.outline()) };
+    let mut stored = before.rows();
+    for runs in part.runs().collect::<Vec<_>>().chunk_by(|a, b| is_unfinished(a) == is_unfinished(b)) {
+        let rows: Vec<_> = stored.by_ref().take(runs.len()).collect();
+        let again = is_unfinished(&runs[0]).then(|| run(runs, keep)).transpose()?;
+        let Some(again) = again else {
+            copy_traces(earlier, runs.iter().copied(), keep)?;
+            for rows in rows {
+                outcomes.push_from(&before, rows);
+            }
+            continue;
+        };
+        for rows in again.rows() {
+            outcomes.push_from(&again, rows);
+        }
+        outcomes.seen.merge(&again.seen);
+        outcomes.drawn.add(again.drawn.responses);
+    }
+    Ok(outcomes)
 }

@@ -1,6 +1,7 @@
 //! Stored campaigns, judged by other requirements.
 
-use super::run::{AUTO_ROWS, Destination, conduct};
+use super::keeping::AUTO_ROWS;
+use super::run::{Destination, conduct};
 use crate::bench::Context;
 use crate::bench::Settings;
 use crate::components::Component;
@@ -53,13 +54,13 @@ pub fn judge_again(
     }
     let all_kept = evidence.parts()?.iter().all(|part| evidence.path.join(part.file("telemetry")).exists());
     let repeats = own.iter().all(|kind| kind.traits().repeatable);
-    // New requirements have searches and injections of their own, which no stored trace can stand in for.
-    let must_run = plan.sweep.search || plan.loops().any(|each| matches!(each.purpose, Purpose::Probe(_)));
+    // New requirements have searches and margins of their own, which no stored trace can stand in for.
+    let must_run = plan.sweep.search || plan.requirements.iter().any(|requirement| requirement.margin().is_some());
     // A stored run is judged whole, in memory.
     let is_long = plan.scenarios.iter().any(|scenario| scenario.timeline.rows() > AUTO_ROWS);
     let replays = (must_run || !all_kept || is_long) && repeats && (allow_code || !runs_code);
     if must_run && !replays {
-        let why = "a search or a measured margin has to run the loop again, which this evidence cannot; run the new plan instead";
+        let why = "a search or a stability margin has to run the loop again, which this evidence cannot; run the new plan instead";
         return Err(if repeats { Error::CodeNotAllowed(evidence.path.clone()) } else { Error::Usage(why.into()) });
     }
     conduct(

@@ -6,18 +6,16 @@ use std::sync::{Mutex, OnceLock};
 
 use super::board_lease::BoardLease;
 use super::graph::Graph;
+use super::keeping::{copy_traces, keeps_every_trace, keeps_judged_traces, worth_keeping};
 use super::parts;
 use crate::bench::Context;
 use crate::bench::Rows;
 use crate::bench::{Event, Settings};
 use crate::evidence::{
-    CampaignFile, Evidence, Folder, Inputs, KEPT, Manifest, Outline, Part, Shard, Summary, Tally, TelemetryWriter,
+    CampaignFile, Evidence, Folder, Inputs, KEPT, Manifest, Part, Shard, Summary, Tally, TelemetryWriter,
 };
 use crate::plan::{Plan, Telemetry};
 use crate::{Error, Result, lock, report};
-
-/// With `telemetry: auto`, every trace is kept up to this many rows.
-pub(super) const AUTO_ROWS: u64 = 5_000_000;
 
 /// Where a campaign's evidence goes.
 #[derive(Default)]
@@ -30,12 +28,6 @@ pub struct Destination<'a> {
     pub shard: Option<Shard>,
     /// Called just before the folder is sealed, so that any files it adds there are sealed too.
     pub before_seal: Option<&'a (dyn Fn(&Evidence) + Sync)>,
-}
-
-/// A campaign's only run is its worst, and would be kept anyway.
-pub fn keeps_every_trace(plan: &Plan) -> bool {
-    plan.telemetry == Telemetry::All
-        || plan.telemetry == Telemetry::Auto && (plan.rows() <= AUTO_ROWS || plan.runs() == 1 || plan.has_links())
 }
 
 /// Runs a plan and seals its evidence.
@@ -84,11 +76,12 @@ impl Destination<'_> {
                 .flatten()
                 .flatten()
                 .map(|entry| entry.path());
-            let unsealed = folders
-                .filter(|folder| !folder.join(crate::evidence::MANIFEST).exists())
-                .filter_map(|folder| Evidence::open(&folder).ok());
-            let latest = unsealed
-                .filter(|other| differs(&other.campaign).is_none())
+            let is_unfinished = |other: &Evidence| {
+                other.manifest.is_none() || other.unfinished().is_ok_and(|left| !left.runs.is_empty())
+            };
+            let latest = folders
+                .filter_map(|folder| Evidence::open(&folder).ok())
+                .filter(|other| differs(&other.campaign).is_none() && is_unfinished(other))
                 .max_by_key(|other| other.campaign.started.clone());
             return latest.map(Some).ok_or_else(|| {
                 Error::Usage("`artifacts` has no unfinished campaign of this plan; name its folder with --out".into())
@@ -108,25 +101,6 @@ impl Destination<'_> {
     }
 }
 
-/// The runs whose traces are kept when not all are: each requirement's worst, the first that do not pass, and a few
-/// nominal ones and units. Every run chosen for a whole campaign is also chosen by the shard that holds it.
-pub(super) fn worth_keeping(outline: &Outline, summary: &Summary, tally: &Tally) -> BTreeSet<u64> {
-    let longest = outline.scenarios.iter().map(|scenario| scenario.rows).max().unwrap_or(1);
-    let affordable = (AUTO_ROWS / 3 / longest) as usize;
-    let starts = || (0..outline.scenarios.len().min(8) as u64).map(|scenario| scenario * outline.runs_per_scenario());
-    let designs = outline.designs.min(4);
-    let nominal =
-        starts().flat_map(|start| (0..designs).map(move |i| start + i * outline.designs / designs * outline.units()));
-    let units =
-        starts().take(4).filter(|_| outline.designs == 1).flat_map(|start| start..start + outline.units().min(33));
-    let worst = summary.requirements.iter().filter_map(|requirement| Some(requirement.worst.as_ref()?.run));
-    worst
-        .chain(tally.failing.iter().copied().take(affordable))
-        .chain(nominal.take(affordable))
-        .chain(units.take(affordable))
-        .collect()
-}
-
 /// Writes the report, and seals the folder.
 pub(super) fn conclude(
     folder: &Folder,
@@ -136,9 +110,10 @@ pub(super) fn conclude(
 ) -> Result<Evidence> {
     folder.settle()?;
     tally.seen.require_one_firmware().map_err(Error::Bench)?;
-    let mut evidence = Evidence { path: folder.path.clone(), campaign: folder.campaign.clone(), manifest: None };
+    let mut evidence = folder.evidence();
     evidence.add_sensitivities(&mut summary)?;
     let mut manifest = Manifest::new(&folder.campaign, summary, tally);
+    evidence.annotate(&mut manifest, tally)?;
     evidence.manifest = Some(manifest.clone());
     report::write_into(folder, &evidence)?;
     if let Some(before_seal) = destination.before_seal {
@@ -156,6 +131,17 @@ fn or_empty(parts: Vec<Part>, at: u64) -> Vec<Part> {
     if parts.is_empty() { vec![Part { start: at, end: at }] } else { parts }
 }
 
+/// Takes an earlier attempt's folder again, and records which runs must be done again. Returns those of them that its
+/// parts hold.
+fn reopen(earlier: &Evidence, campaign: CampaignFile, inputs: &Inputs) -> Result<(Folder, Vec<u64>)> {
+    let (folder, damaged) = Folder::resume(earlier, campaign, inputs)?;
+    let unfinished = folder.evidence().unfinished()?;
+    if let Some(record) = unfinished.record(&damaged) {
+        folder.write_json(&earlier.next_record()?, &record)?;
+    }
+    Ok((folder, unfinished.runs))
+}
+
 pub(super) fn conduct(context: &Context, destination: &Destination, judged_from: Option<String>) -> Result<Evidence> {
     let (plan, settings, inputs) = (context.plan, context.settings, Inputs::of(context.plan)?);
     let campaign = CampaignFile::new(inputs.hash(), context.outline.clone());
@@ -163,20 +149,28 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
     let campaign =
         CampaignFile { shard: destination.shard, realtime: settings.realtime, judged_from, engine, ..campaign };
     let earlier = if destination.resume { destination.earlier(&campaign)? } else { None };
-    let folder = match &earlier {
-        Some(earlier) if earlier.manifest.is_some() => {
-            earlier.require_intact(|_| true)?;
-            return Ok(earlier.clone());
+    let (folder, unfinished) = match earlier {
+        Some(earlier) => {
+            if earlier.manifest.is_some() {
+                earlier.require_intact(|_| true)?;
+                if earlier.unfinished()?.runs.is_empty() {
+                    return Ok(earlier);
+                }
+            }
+            reopen(&earlier, campaign, &inputs)?
         }
-        Some(earlier) => Folder::resume(earlier, &inputs, keeps_every_trace(plan))?,
-        None => Folder::create(&destination.fresh(&plan.name)?, campaign, &inputs)?,
+        None => (Folder::create(&destination.fresh(&plan.name)?, campaign, &inputs)?, Vec::new()),
     };
-    let (keeps_all, runs) = (keeps_every_trace(plan), folder.campaign.runs());
+    let (keeps_all, runs, written) = (keeps_every_trace(plan), folder.campaign.runs(), folder.evidence());
     let parts = or_empty(parts::within(parts::divide(context, keeps_all), runs.clone()), runs.start);
-    let done = earlier.as_ref().map(Evidence::parts).transpose()?.unwrap_or_default();
-    if let Some(stray) = done.iter().find(|part| parts.binary_search(part).is_err()) {
+    let stored = written.parts()?;
+    if let Some(stray) = stored.iter().find(|part| parts.binary_search(part).is_err()) {
         return Err(Error::damaged(&folder.path)(format!("{} is not a part of this campaign", stray.file("runs"))));
     }
+    let is_done = |part: &Part| {
+        unfinished.partition_point(|&run| run < part.start) == unfinished.partition_point(|&run| run < part.end)
+    };
+    let done: Vec<Part> = stored.iter().copied().filter(is_done).collect();
     announce(context, &folder.path, &parts, &done);
 
     let _lease = BoardLease::take(context)?;
@@ -191,13 +185,17 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
     let mut graph = Graph::new();
     // A build that fails is the verdict ERROR, which the runs report.
     let build = graph.add(&[], &[], |_| Ok(_ = context.prepared()));
-    let simulate = |&part: &Part| match earlier.as_ref().filter(|_| done.binary_search(&part).is_ok()) {
-        Some(earlier) => graph.add(&[], &[], move |_| {
-            context.check_stop().and_then(|()| earlier.tally(part)).map(|found| tallied().merge(found))
-        }),
-        None => graph.add(&[build], &pools, move |boards| {
-            parts::produce(context, folder, part, keeps_all, boards).map(|found| tallied().merge(found))
-        }),
+    let written = &written;
+    let simulate = |&part: &Part| {
+        if done.binary_search(&part).is_ok() {
+            return graph.add(&[], &[], move |_| {
+                context.check_stop().and_then(|()| written.tally(part)).map(|found| tallied().merge(found))
+            });
+        }
+        let unfinished = stored.binary_search(&part).is_ok().then_some(&unfinished[..]);
+        graph.add(&[build], &pools, move |boards| {
+            parts::produce(context, folder, part, unfinished, boards).map(|found| tallied().merge(found))
+        })
     };
     let simulated: Vec<_> = parts.iter().map(simulate).chain([build]).collect();
     let summarise = graph.add(&simulated, &[], |_| {
@@ -216,7 +214,13 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
         };
         let mut writer = TelemetryWriter::new(folder, KEPT)?;
         let chosen: Vec<u64> = chosen.into_iter().filter(|run| runs.contains(run)).collect();
-        parts::simulate(context, &chosen, &[], Some(&mut |rows: &Rows| parts::record(&mut writer, rows)))?;
+        if keeps_judged_traces(plan) {
+            folder.settle()?;
+            copy_traces(written, chosen, &mut |run, times, values| writer.add(run, times, values))?;
+        } else {
+            let mut record = |rows: &Rows| writer.add(rows.run, rows.times, |column| rows.column(column));
+            parts::simulate(context, &chosen, &[], Some(&mut record))?;
+        }
         folder.commit(vec![writer.finish()?])
     });
     graph.add(&[record], &[], |_| {

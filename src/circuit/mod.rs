@@ -5,7 +5,7 @@ mod signals;
 mod taps;
 mod wiring;
 
-pub use nodes::{Circuit, Linearised, Node, Stage};
+pub use nodes::{Circuit, Node, Stage};
 pub use signals::{Missing, Signals};
 pub use taps::{Operand, Taps};
 pub use wiring::wire;

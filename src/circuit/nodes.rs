@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Read, SignalId, Signals};
-use crate::components::{Injector, Kind, Pace, Pins, Sampling, SmallSignal, Traits};
+use crate::components::{Injector, Kind, Pace, Pins, Traits};
 use crate::margins::Probe;
 use crate::plan::Position;
 use crate::sim::Timeline;
@@ -38,13 +38,6 @@ pub struct Circuit {
     pub signals: Signals,
     /// In the order of the tick.
     pub nodes: Vec<Node>,
-}
-
-/// A loop as it answers small signals.
-pub struct Linearised {
-    /// Seconds between its samples.
-    pub dt: f64,
-    pub nodes: Vec<Box<dyn SmallSignal>>,
 }
 
 impl Circuit {
@@ -87,15 +80,10 @@ impl Circuit {
         circuit
     }
 
-    /// The loop as it answers small signals, if that is linear and the same in every sample.
-    pub fn small_signal(&self, timeline: &Timeline) -> Option<Linearised> {
-        let every = self.devices().next()?.pins.every(timeline);
-        if self.devices().any(|device| device.pins.every(timeline) != every) {
-            return None;
-        }
-        let sampling = Sampling { every, dt: timeline.time(every) };
-        let nodes =
-            self.nodes.iter().map(|node| node.kind.small_signal(&node.pins, sampling)).collect::<Option<_>>()?;
-        Some(Linearised { dt: sampling.dt, nodes })
+    /// The rows between the only samples of the plant that the devices see and make.
+    pub fn stride(&self, timeline: &Timeline) -> u64 {
+        let between = self.nodes.iter().filter(|node| !matches!(node.stage, Stage::Input | Stage::Plant));
+        let mut periods = between.map(|node| node.pins.every(timeline));
+        periods.next().filter(|&first| periods.all(|period| period == first)).unwrap_or(1)
     }
 }

@@ -172,21 +172,23 @@ pub fn diff(before: &Path, after: &Path, json: bool) -> Result<u8> {
         );
         lines.push(String::new());
     }
-    let heading = ["requirement", "before", "margin", "after", "margin", ""]
-        .map(|text| (text.to_owned(), DIM, text == "margin"))
+    let heading = ["requirement", "before", "measured", "margin", "after", "measured", "margin", ""]
+        .map(|text| (text.to_owned(), DIM, text == "measured" || text == "margin"))
         .to_vec();
     let row = |change: &evidence::RequirementChange| {
         let sides = [&change.before, &change.after].into_iter().flat_map(|side| match side {
             Some(side) => [
                 (side.verdict.name().into(), style_of(side.verdict), false),
+                (side.measured.map_or("-".into(), figure), PLAIN, true),
                 (side.margin.map_or("-".into(), figure), PLAIN, true),
             ],
-            None => [("-".into(), PLAIN, false), (String::new(), PLAIN, true)],
+            None => [("-".into(), PLAIN, false), (String::new(), PLAIN, true), (String::new(), PLAIN, true)],
         });
         let why = (change.regression.as_ref().map_or(String::new(), |why| format!("regression: {why}")), PLAIN, false);
         [(change.id.clone(), BOLD, false)].into_iter().chain(sides).chain([why]).collect()
     };
     lines.extend(terminal::table(&[heading].into_iter().chain(diff.requirements.iter().map(row)).collect::<Vec<_>>()));
+    lines.extend(diff.untried.iter().map(|what| paint(PLAIN, &format!("regression: {what}"))));
     let conclusion =
         if diff.regression { paint(style_of(Verdict::Fail), "Regression") } else { paint(BOLD, "No regression") };
     lines.push(format!("\n{conclusion}: {} -> {}\n", diff.before, diff.after));

@@ -103,8 +103,12 @@ pub fn summary(evidence: &Evidence, manifest: &Manifest, took: Option<Duration>)
             format!("Run {} ({}), {}: {}", problem.run, problem.scenario, problem.status, problem.note)
         }));
     if summary.not_run > 0 {
-        notes.push(format!("{} could not be started.", count(summary.not_run, "run")));
+        notes.push(format!(
+            "{} could not be started; once the cause is mended, --resume does them.",
+            count(summary.not_run, "run")
+        ));
     }
+    notes.extend(manifest.notes.iter().cloned());
     let ms = |seconds: f64| figure(seconds * 1e3);
     notes.extend(
         manifest

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::input::profile;
-use super::{Kind, Pace, Pins, Sampling, Site, SmallSignal, Traits, noise};
+use super::{Kind, Pace, Pins, Site, Traits, noise};
 use crate::compile::Value;
 use crate::expr::Op;
-use crate::margins::{Network, Term};
+use crate::margins::{Linearisation, Moment, Network, Term};
 use crate::plan::keys::{Key, Place, Shape, key};
 use crate::plan::read::{Node, Reader};
 use crate::plan::{Domain, Name, Params, Profile, Rule};
@@ -158,6 +158,13 @@ struct Placed {
     side: Side,
 }
 
+/// How a small signal passes a channel in one row.
+struct Passage<'s> {
+    gain: Value<'s>,
+    /// Whether a limit, a dead band or a fault stops it.
+    is_blocked: Value<'s>,
+}
+
 /// The share of the distance to its input that a lag covers in a tick.
 fn pull(lag: f64, dt: f64) -> f64 {
     -libm::expm1(-dt / lag)
@@ -203,9 +210,10 @@ impl Placed {
         value
     }
 
-    fn distort<'s>(&self, tick: &mut Tick<'s, '_>, mut value: Value<'s>) -> Value<'s> {
+    fn distort<'s>(&self, tick: &mut Tick<'s, '_>, mut value: Value<'s>, passage: &mut Passage<'s>) -> Value<'s> {
         if let Some(gain) = self.setting(tick, Gain) {
             value = value * gain;
+            passage.gain = gain;
         }
         if let Some(offset) = self.setting(tick, Offset) {
             value = value + offset;
@@ -215,6 +223,7 @@ impl Placed {
                 + deviation * noise::normal(tick, &format!("{}.{}.noise", self.side.group(), self.channel.signal));
         }
         if let Some(deadband) = self.setting(tick, Deadband) {
+            passage.is_blocked = passage.is_blocked | value.abs().below(deadband);
             value = value - value.clamp(-deadband, deadband);
         }
         if let Some(step) = self.setting(tick, Resolution) {
@@ -226,13 +235,21 @@ impl Placed {
         value
     }
 
-    fn limit<'s>(&self, tick: &mut Tick<'s, '_>, mut value: Value<'s>) -> Value<'s> {
+    fn limit<'s>(&self, tick: &mut Tick<'s, '_>, wanted: Value<'s>, passage: &mut Passage<'s>) -> Value<'s> {
+        let mut value = wanted;
         let [rate_limit, min, max, stuck] = [RateLimit, Min, Max, Stuck].map(|setting| self.setting(tick, setting));
         let last = rate_limit.or(stuck).map(|_| tick.carried(0.0));
         if let (Some(rate), Some(last)) = (rate_limit, &last) {
             let slew = rate * tick.timeline.dt();
             value = self.unless_starting(tick, value.clamp(last.now - slew, last.now + slew), value);
         }
+        let blocks = [
+            rate_limit.map(|_| !value.equals(wanted)),
+            min.map(|min| value.at_most(min)),
+            max.map(|max| value.at_least(max)),
+            stuck.map(|stuck| !stuck.equals(0.0)),
+        ];
+        passage.is_blocked = blocks.into_iter().flatten().fold(passage.is_blocked, |any, blocks| any | blocks);
         value = min.map_or(value, |min| value.max(min));
         value = max.map_or(value, |max| value.min(max));
         if let (Some(stuck), Some(last)) = (stuck, &last) {
@@ -242,6 +259,27 @@ impl Placed {
             tick.keep(last, value);
         }
         value
+    }
+
+    /// Noise and the steps of a `resolution` are taken to be small, and are left out.
+    fn linearise<'s>(&self, linear: &Linearisation, pins: &Pins, tick: &mut Tick<'s, '_>, passage: Passage<'s>) {
+        let (gain, blocked) = (linear.slope(tick, passage.gain), linear.watch(tick, passage.is_blocked));
+        let [delay, lag] = [Delay, Lag].map(|setting| self.channel.param(setting));
+        let (input, output, dt) = (pins.reads[0].signal.0, pins.writes[0].0, tick.timeline.dt());
+        linear.add(move |network: &mut Network, batch: &Batch, lane: usize, moment: Moment| {
+            let seconds = |param: Option<Param>| param.map_or(0.0, |param| batch.value(param, lane));
+            let (whole, fraction) = split_ticks(seconds(delay), dt);
+            let pull = pull(seconds(lag), dt);
+            let weight = gain.at(moment, lane) * pull;
+            network.define(output, 1);
+            network.own(Term::of(output, pull));
+            network.own(Term::of(output, 1.0 - pull).differenced(1));
+            network.reads(output, Term::of(input, weight * (1.0 - fraction)).delayed(whole));
+            network.reads(output, Term::of(input, weight * fraction).delayed(whole + 1));
+            if blocked.ever_held(lane) {
+                network.note_limit(input);
+            }
+        });
     }
 }
 
@@ -254,15 +292,19 @@ impl Kind for Placed {
         Traits::built_in(Pace::Arithmetic)
     }
 
-    fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
+        let mut passage = Passage { gain: tick.scope.constant(1.0), is_blocked: tick.scope.constant(0.0) };
         let input = tick.read(pins.reads[0]);
         let late = self.delay_and_lag(tick, input);
-        let distorted = self.distort(tick, late);
-        let output = self.limit(tick, distorted);
+        let distorted = self.distort(tick, late, &mut passage);
+        let output = self.limit(tick, distorted, &mut passage);
         tick.write(pins.writes[0], output);
+        if let Some(linear) = site.linear {
+            self.linearise(linear, pins, tick, passage);
+        }
     }
 
-    fn rules(&self, _: &Params) -> Vec<Rule> {
+    fn rules(&self, _: &Params, _: f64) -> Vec<Rule> {
         match (self.channel.param(Min), self.channel.param(Max)) {
             (low @ Some(_), Some(high)) => vec![Rule::Limits { names: ["min", "max"], low, high }],
             _ => Vec::new(),
@@ -271,26 +313,5 @@ impl Kind for Placed {
 
     fn dead_time(&self, _: &Params) -> Option<Param> {
         self.channel.param(Delay).filter(|delay| !delay.is(0.0))
-    }
-
-    fn small_signal(&self, pins: &Pins, Sampling { every, dt, .. }: Sampling) -> Option<Box<dyn SmallSignal>> {
-        let channel = &self.channel;
-        let [delay, lag, gain] = [Delay, Lag, Gain].map(|setting| channel.param(setting));
-        let gain_varies = gain.is_none() && channel.settings.contains_key(&Gain);
-        if every > 1 || gain_varies || channel.is_on(Stuck) || channel.is_on(Deadband) {
-            return None;
-        }
-        let input = pins.reads[0].signal.0;
-        let output = pins.writes[0].0;
-        Some(Box::new(move |network: &mut Network, batch: &Batch, lane: usize| {
-            let value = |param: Option<Param>, default| param.map_or(default, |param| batch.value(param, lane));
-            let (whole, fraction) = split_ticks(value(delay, 0.0), dt);
-            let pull = pull(value(lag, 0.0), dt);
-            let weight = value(gain, 1.0) * pull;
-            network.own(Term::of(output, pull));
-            network.own(Term::of(output, 1.0 - pull).differenced(1));
-            network.reads(output, Term::of(input, weight * (1.0 - fraction)).delayed(whole));
-            network.reads(output, Term::of(input, weight * fraction).delayed(whole + 1));
-        }))
     }
 }

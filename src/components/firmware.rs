@@ -2,6 +2,7 @@
 
 use super::{Declaration, Unlisted};
 use crate::plan::read::Reader;
+use crate::plan::{Carrier, Params, Rule};
 
 /// The most bytes of a parameter's name that fit in a line of the protocol.
 const LONGEST_NAME: usize = 64;
@@ -15,6 +16,10 @@ fn can_be_sent(name: &str) -> bool {
 
 pub fn unlisted(name: &str) -> Unlisted {
     Unlisted::Unknown { can_be_sent: can_be_sent(name) }
+}
+
+pub fn rules(params: &Params, carrier: Carrier) -> Vec<Rule> {
+    params.numbers().map(|(name, value)| Rule::Carried { name: name.into(), value, carrier }).collect()
 }
 
 pub fn read_params(reader: &Reader, declaration: &mut Declaration) {

@@ -13,10 +13,9 @@ use super::Site;
 use super::link::Address;
 use crate::circuit::{Read, SignalId};
 use crate::logs::Log;
-use crate::margins::Network;
 use crate::plan::keys::Place;
-use crate::plan::{Name, Params, Position, Rule};
-use crate::sim::{Batch, Param, Tick, Timeline, split_ticks};
+use crate::plan::{Name, Params, Position, Quantity, Rule};
+use crate::sim::{Param, Tick, Timeline, split_ticks};
 
 /// A plant or a device as the plan declares it.
 #[derive(Clone, Debug)]
@@ -158,7 +157,7 @@ pub type Trouble = Box<dyn std::error::Error + Send + Sync>;
 pub enum Unlisted {
     Absent,
     /// It has one, with this value.
-    Starts(f64),
+    Starts(Quantity),
     /// It has none that can be set, for this reason.
     Refused(String),
     /// Only the firmware knows.
@@ -173,6 +172,8 @@ pub struct Limit {
     /// If not given, the negative of `high`.
     pub low: Option<Param>,
     pub high: Param,
+    /// The parameter that gives `high`.
+    pub name: &'static str,
 }
 
 /// A log that stands in for plant and device.
@@ -186,29 +187,6 @@ pub struct Recording {
     pub values: Vec<Arc<[f64]>>,
 }
 
-/// How a loop is sampled for its margins.
-#[derive(Clone, Copy)]
-pub struct Sampling {
-    /// Rows and seconds from one sample to the next.
-    pub every: u64,
-    pub dt: f64,
-}
-
-/// A node's answer to small signals.
-pub trait SmallSignal {
-    /// Takes a new batch's parameters.
-    fn reset(&mut self, _batch: &Batch) {}
-
-    /// Adds the node's equations in one lane.
-    fn write(&self, network: &mut Network, batch: &Batch, lane: usize);
-}
-
-impl<F: Fn(&mut Network, &Batch, usize)> SmallSignal for F {
-    fn write(&self, network: &mut Network, batch: &Batch, lane: usize) {
-        self(network, batch, lane);
-    }
-}
-
 /// A kind of component, with the settings that are its own.
 pub trait Kind: Any + Debug + Send + Sync {
     /// The plan's word for it.
@@ -217,6 +195,8 @@ pub trait Kind: Any + Debug + Send + Sync {
     fn traits(&self) -> Traits;
 
     /// Adds a node's law to the tick: reads its signals, and writes each of its own.
+    ///
+    /// Where the site has a linearisation, a kind adds its small-signal law to that. One that does not is measured.
     fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site);
 
     /// Its own keys, as the sealed plan has them.
@@ -263,8 +243,13 @@ pub trait Kind: Any + Debug + Send + Sync {
         Unlisted::Absent
     }
 
-    /// The rules that its numbers must obey.
-    fn rules(&self, _params: &Params) -> Vec<Rule> {
+    /// Whether anything that it writes can depend on a parameter.
+    fn depends_on(&self, _param: &str) -> bool {
+        true
+    }
+
+    /// The rules that its numbers must obey, in ticks of so many seconds.
+    fn rules(&self, _params: &Params, _dt: f64) -> Vec<Rule> {
         Vec::new()
     }
 
@@ -275,10 +260,5 @@ pub trait Kind: Any + Debug + Send + Sync {
     /// The limits that reports draw.
     fn limits(&self, _pins: &Pins) -> Vec<Limit> {
         Vec::new()
-    }
-
-    /// Its equations for margins, if it is linear for small signals. Otherwise its loop's margins are measured.
-    fn small_signal(&self, _pins: &Pins, _sampling: Sampling) -> Option<Box<dyn SmallSignal>> {
-        None
     }
 }

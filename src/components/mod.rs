@@ -33,8 +33,7 @@ pub use host::{Class, Classes, Instance, Role};
 pub use injector::Injector;
 pub use input::Input;
 pub use kind::{
-    Component, Isolation, Kind, Limit, Pace, Pins, Prepared, Recording, Reuse, Rung, Sampling, SmallSignal, Traits,
-    Trouble, Unlisted,
+    Component, Isolation, Kind, Limit, Pace, Pins, Prepared, Recording, Reuse, Rung, Traits, Trouble, Unlisted,
 };
 pub use observations::{Durations, Observations, Percentiles};
 pub use site::Site;

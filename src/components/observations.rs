@@ -57,11 +57,16 @@ pub struct Observations {
     pub jitter: Durations,
     /// Real-time ticks that began a whole tick late or more.
     pub overruns: u64,
+    #[serde(default)]
+    pub replies_with_two_decimals: u64,
+    /// The messages of failures that may pass, such as a link's loss or a full disk. `--resume` tries those runs again.
+    #[serde(default)]
+    pub setbacks: BTreeSet<String>,
 }
 
 impl Observations {
     pub fn is_empty(&self) -> bool {
-        self.identities.is_empty() && self.jitter.counts.is_empty()
+        self.identities.is_empty() && self.jitter.counts.is_empty() && self.setbacks.is_empty()
     }
 
     /// Fails if a link said that it was one thing in some runs and another in others.
@@ -82,5 +87,7 @@ impl Observations {
         self.round_trips.merge(&other.round_trips);
         self.jitter.merge(&other.jitter);
         self.overruns += other.overruns;
+        self.replies_with_two_decimals += other.replies_with_two_decimals;
+        self.setbacks.extend(other.setbacks.iter().cloned());
     }
 }

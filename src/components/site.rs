@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::Observations;
 use super::link::{Address, Links};
 use crate::isolate::Pulse;
+use crate::margins::Linearisation;
 
 pub struct Site<'a> {
     /// What was prepared for each origin.
@@ -21,6 +22,8 @@ pub struct Site<'a> {
     pub seen: &'a Rc<RefCell<Observations>>,
     /// Whether runs wait for a link or for the clock.
     pub waits: bool,
+    /// Present if a requirement asks for the margins of this loop.
+    pub linear: Option<&'a Rc<Linearisation>>,
 }
 
 impl Site<'_> {

@@ -8,10 +8,11 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{CampaignFile, Counts, Evidence, RequirementSummary};
+use super::{CampaignFile, Counts, Evidence, RequirementSummary, relaxation};
 use crate::files::hash_file;
 use crate::judge::Verdict;
 use crate::plan::Plan;
+use crate::table::{self, Filter};
 use crate::{Error, Result};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -25,6 +26,8 @@ pub struct Diff {
     /// Input files by their hashes, and devices by their identities.
     pub inputs: Vec<Change>,
     pub requirements: Vec<RequirementChange>,
+    /// What the sweep and the scenarios no longer try. Each is a regression.
+    pub untried: Vec<String>,
 }
 
 /// A side is null where the thing is absent.
@@ -48,6 +51,7 @@ pub struct RequirementChange {
 pub struct Standing {
     pub verdict: Verdict,
     /// The worst run's.
+    pub measured: Option<f64>,
     pub margin: Option<f64>,
     pub checks: Counts,
 }
@@ -99,21 +103,23 @@ struct Side<'a> {
     requirements: &'a [RequirementSummary],
     /// The place of each requirement, by its id.
     places: HashMap<&'a str, usize>,
+    /// The plan as run, and its values by their paths.
+    document: Value,
     plan: BTreeMap<String, String>,
     inputs: BTreeMap<String, String>,
 }
 
 impl<'a> Side<'a> {
     fn new(evidence: &'a Evidence) -> Result<Self> {
-        let manifest = evidence.require_intact(|name| !name.ends_with(".parquet"))?;
+        let manifest = evidence.require_intact(|_| true)?;
         if evidence.campaign.shard.is_some() {
             return Err(Error::Usage(format!(
                 "{} is one shard; `xiloop merge` the shards, and compare that",
                 evidence.path.display()
             )));
         }
-        let mut plan = BTreeMap::new();
-        flatten(&crate::plan::document_of(evidence.plan_source()?)?, "", &mut plan);
+        let (document, mut plan) = (crate::plan::document_of(evidence.plan_source()?)?, BTreeMap::new());
+        flatten(&document, "", &mut plan);
         let files = manifest
             .files
             .iter()
@@ -128,9 +134,26 @@ impl<'a> Side<'a> {
             verdict: manifest.summary.verdict,
             requirements: &manifest.summary.requirements,
             places: manifest.summary.requirements.iter().map(|each| each.id.as_str()).zip(0..).collect(),
+            document,
             plan,
             inputs,
         })
+    }
+
+    /// A requirement as the plan has it, with the SQL of a metric of the plan's own.
+    fn requirement(&self, id: &str) -> Option<Value> {
+        let mut requirement = self.document["requirements"].get(*self.places.get(id)?)?.clone();
+        if let Some(sql) = requirement["metric"].as_str().and_then(|name| self.document["metrics"].get(name)) {
+            requirement["metric"] = sql.clone();
+        }
+        Some(requirement)
+    }
+
+    /// The least and the greatest that a requirement measured.
+    fn measured(&self, id: &str) -> Option<[f64; 2]> {
+        let checks = table::scan(&self.evidence.files("checks").ok()?, &["measured"], Filter::Is("requirement", id));
+        let values = checks.and_then(|checks| checks.floats("measured")).ok()?;
+        Some([f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick)))
     }
 
     /// A requirement's summary, and the scenarios that it covers.
@@ -181,6 +204,7 @@ pub fn diff(before: &Evidence, after: &Evidence) -> Result<Diff> {
         let (old, new) = (before.find(id), after.find(id));
         let standing = |(summary, _): &(&RequirementSummary, _)| Standing {
             verdict: summary.verdict,
+            measured: summary.worst.as_ref().and_then(|worst| worst.measured),
             margin: summary.worst.as_ref().and_then(|worst| worst.margin),
             checks: summary.checks,
         };
@@ -188,16 +212,22 @@ pub fn diff(before: &Evidence, after: &Evidence) -> Result<Diff> {
             id: id.clone(),
             before: old.as_ref().map(standing),
             after: new.as_ref().map(standing),
-            regression: regression(old.as_ref(), new.as_ref()),
+            regression: regression(old.as_ref(), new.as_ref()).or_else(|| {
+                relaxation::of_requirement(&before.requirement(id)?, &after.requirement(id)?, || after.measured(id))
+            }),
         }
     };
     let requirements: Vec<RequirementChange> = ids.map(compare).collect();
+    let untried = relaxation::of_conditions(&before.document, &after.document);
     Ok(Diff {
         before: before.verdict,
         after: after.verdict,
-        regression: after.verdict > before.verdict || requirements.iter().any(|change| change.regression.is_some()),
+        regression: after.verdict > before.verdict
+            || !untried.is_empty()
+            || requirements.iter().any(|change| change.regression.is_some()),
         plan: changes(&before.plan, &after.plan),
         inputs: changes(&before.inputs, &after.inputs),
         requirements,
+        untried,
     })
 }

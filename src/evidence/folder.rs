@@ -11,7 +11,9 @@ use std::thread::JoinHandle;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::{CAMPAIGN, CampaignFile, Evidence, Inputs, MANIFEST, Manifest, PLAN, Part, TABLES};
+use super::{
+    CAMPAIGN, CampaignFile, Evidence, Inputs, MANIFEST, Manifest, PENDING, PLAN, PLOTS, Part, is_in_a_table, journal,
+};
 use crate::files::{files_below, hash_file, relative};
 use crate::{Error, Result, lock};
 
@@ -85,12 +87,19 @@ fn json(value: &impl serde::Serialize) -> Vec<u8> {
     (serde_json::to_string_pretty(value).expect("evidence has only text keys") + "\n").into_bytes()
 }
 
-fn commit(files: Vec<Staged>, ledger: &Mutex<Ledger>) -> Result<()> {
-    files.iter().try_for_each(|staged| staged.file.as_file().sync_data().map_err(Error::io("write", &staged.path)))?;
-    for Staged { file, hash, name, path } in files {
-        file.persist(&path).map_err(Error::io("write", &path))?;
-        lock(ledger).hashes.insert(name, hex::encode(hash.finalize()));
+fn commit(root: &Path, files: Vec<Staged>, ledger: &Mutex<Ledger>) -> Result<()> {
+    for staged in &files {
+        staged.file.as_file().sync_data().map_err(Error::io("write", &staged.path))?;
     }
+    let hashes: journal::Entry =
+        files.iter().map(|staged| (staged.name.clone(), hex::encode(staged.hash.clone().finalize()))).collect();
+    if hashes.keys().any(|name| is_in_a_table(name)) {
+        journal::append(root, std::slice::from_ref(&hashes)).map_err(Error::io("write in", root))?;
+    }
+    for Staged { file, path, .. } in files {
+        file.persist(&path).map_err(Error::io("write", &path))?;
+    }
+    lock(ledger).hashes.extend(hashes);
     Ok(())
 }
 
@@ -122,31 +131,23 @@ impl Folder {
         }
     }
 
-    /// Takes an unsealed folder again, and removes all but its whole parts.
-    pub fn resume(evidence: &Evidence, inputs: &Inputs, has_traces: bool) -> Result<Self> {
-        let folder = Self::take(&evidence.path, evidence.campaign.clone(), inputs)?;
+    /// Takes a folder again, and removes all that is not as it was written. Returns the parts that were damaged.
+    pub fn resume(earlier: &Evidence, campaign: CampaignFile, inputs: &Inputs) -> Result<(Self, Vec<Part>)> {
+        let path = &earlier.path;
+        let folder = Self::take(path, CampaignFile { started: earlier.campaign.started.clone(), ..campaign }, inputs)?;
+        earlier.unseal()?;
+        folder.write_json(CAMPAIGN, &folder.campaign)?;
         folder.settle()?;
-        let is_whole = |part: Part| {
-            let opens = |table: &&str| crate::table::read_note(&evidence.path.join(part.file(table))).is_ok();
-            TABLES.iter().filter(|&&table| has_traces || table != "telemetry").all(opens)
-        };
-        for part in evidence.parts()?.into_iter().filter(|&part| !is_whole(part)) {
-            let file = evidence.path.join(part.file("runs"));
-            fs::remove_file(&file).map_err(Error::io("remove", &file))?;
-        }
-        let parts = evidence.parts()?;
-        for table in &TABLES[1..] {
-            let files =
-                evidence.path.join(table).is_dir().then(|| files_below(&evidence.path.join(table))).transpose()?;
-            for file in files
-                .unwrap_or_default()
-                .iter()
-                .filter(|file| Part::of(file).is_some_and(|part| parts.binary_search(&part).is_err()))
-            {
-                fs::remove_file(file).map_err(Error::io("remove", file))?;
+        let intact = journal::intact(path);
+        let damaged = earlier.parts()?.into_iter().filter(|part| !intact.contains_key(&part.file("runs"))).collect();
+        for file in files_below(path)? {
+            let name = relative(&file, path);
+            if is_in_a_table(&name) && !intact.contains_key(&name) || name.starts_with(PLOTS) {
+                fs::remove_file(&file).map_err(Error::io("remove", &file))?;
             }
         }
-        Ok(folder)
+        lock(&folder.ledger).hashes.extend(intact);
+        Ok((folder, damaged))
     }
 
     fn take(path: &Path, campaign: CampaignFile, inputs: &Inputs) -> Result<Self> {
@@ -169,11 +170,12 @@ impl Folder {
         }
         let ledger = Arc::new(Mutex::new(Ledger::default()));
         let ((sender, requests), shared) = (sync_channel(32), ledger.clone());
+        let root = path.to_owned();
         let clerk = std::thread::spawn(move || {
             for request in requests {
                 match request {
                     Request::Commit(files) => {
-                        commit(files, &shared).unwrap_or_else(|error| lock(&shared).failure = Some(error))
+                        commit(&root, files, &shared).unwrap_or_else(|error| lock(&shared).failure = Some(error))
                     }
                     Request::Settle(done) => drop(done),
                 }
@@ -200,6 +202,11 @@ impl Folder {
         Ok(folder)
     }
 
+    /// What has been written so far, for reading.
+    pub fn evidence(&self) -> Evidence {
+        Evidence { path: self.path.clone(), campaign: self.campaign.clone(), manifest: None }
+    }
+
     pub fn stage(&self, name: &str) -> Result<Staged> {
         stage(&self.path, name)
     }
@@ -218,6 +225,10 @@ impl Folder {
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
         self.commit(vec![staged(&self.path, name, bytes)?])
+    }
+
+    pub fn write_json(&self, name: &str, value: &impl serde::Serialize) -> Result<()> {
+        self.write(name, &json(value))
     }
 
     fn ask(&self, request: Request) -> Result<()> {
@@ -251,7 +262,9 @@ impl Folder {
     pub fn seal(&self, manifest: &mut Manifest) -> Result<()> {
         self.settle()?;
         let mut known = std::mem::take(&mut lock(&self.ledger).hashes);
-        for file in files_below(&self.path)? {
+        let pending = self.path.join(PENDING);
+        known.retain(|name, _| !name.starts_with(PENDING));
+        for file in files_below(&self.path)?.into_iter().filter(|file| !file.starts_with(&pending)) {
             let name = relative(&file, &self.path);
             let hash = known.remove(&name).map_or_else(|| hash_file(&file).map_err(Error::io("read", &file)), Ok)?;
             manifest.files.insert(name, hash);
@@ -263,10 +276,12 @@ impl Folder {
             )));
         }
         manifest.seal = Manifest::seal_of(serde_json::to_value(&*manifest).expect("evidence has only text keys"));
-        self.write(MANIFEST, &json(manifest))?;
+        self.write_json(MANIFEST, manifest)?;
         self.settle()?;
         // This makes the names durable too, where a folder can be opened.
         let _ = File::open(&self.path).and_then(|folder| folder.sync_all());
+        // What is left of this does no harm.
+        let _ = fs::remove_dir_all(pending);
         Ok(())
     }
 }

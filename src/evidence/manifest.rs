@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use super::campaign_file::now;
-use super::{CampaignFile, Summary, Tally};
+use super::{CampaignFile, Resumption, Summary, Tally};
 use crate::components::Percentiles;
 
 /// `manifest.json`: what a campaign found, and the hash of every other file.
@@ -27,6 +27,12 @@ pub struct Manifest {
     pub realtime: Option<Realtime>,
     /// For Bode plots.
     pub responses: Vec<crate::margins::FrequencyResponse>,
+    /// What a reader should know beside the verdicts.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// Each time that runs which had no result were done again.
+    #[serde(default)]
+    pub resumed: Vec<Resumption>,
     /// Each file's SHA-256, by its path in the folder.
     pub files: BTreeMap<String, String>,
     /// The SHA-256 of this manifest's other fields, as compact JSON.
@@ -78,6 +84,8 @@ impl Manifest {
             round_trip: seen.round_trips.percentiles(),
             realtime: seen.jitter.percentiles().map(|jitter| Realtime { jitter, overruns: seen.overruns }),
             responses: drawn.responses.clone(),
+            notes: Vec::new(),
+            resumed: Vec::new(),
             files: BTreeMap::new(),
             seal: String::new(),
         }

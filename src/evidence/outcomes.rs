@@ -124,6 +124,28 @@ impl Outcomes {
         checks.note.push(check.note);
     }
 
+    /// Adds a run of other outcomes of the same campaign.
+    pub fn push_from(&mut self, other: &Self, (row, checks): RunRows) {
+        self.run.push(other.run[row]);
+        self.scenario.push(other.scenario[row]);
+        self.design.push(other.design[row]);
+        self.unit.push(other.unit[row]);
+        self.kind.push(other.kind[row]);
+        self.status.push(other.status[row]);
+        self.verdict.push(other.verdict[row]);
+        self.note.push(other.note.get(row).map(|note| note.to_owned().into()));
+        for (own, others) in self.values.iter_mut().zip(&other.values) {
+            own.push(others[row]);
+        }
+        for check in checks {
+            self.push_check(self.run.len() - 1, other.checks.requirement[check] as usize, other.check(check));
+        }
+    }
+
+    pub fn is_not_run(&self, row: usize) -> bool {
+        self.status.get(row).is_some_and(|&status| STATUSES[status as usize] == "not_run")
+    }
+
     /// Makes the first run, which was not started, the one that tells why none could be.
     pub fn blame_first(&mut self, why: &str) {
         self.status[0] = 2;

@@ -52,6 +52,9 @@ pub struct ScenarioOutline {
     /// Its signals, each by one name.
     pub signals: Vec<String>,
     pub limits: Vec<Limit>,
+    /// Those that the plan never set, each with its path.
+    #[serde(default)]
+    pub default_limits: Vec<(String, Limit)>,
 }
 
 /// Where a controller or a plant clips a signal, if that is the same in every run.
@@ -97,6 +100,13 @@ pub struct PathOutline {
     /// Those values, or the first of each of 300 equal groups of them.
     pub values: Vec<f64>,
     pub tolerance: bool,
+}
+
+impl Limit {
+    pub fn is_reached_by(&self, value: f64) -> bool {
+        // A device that works in 32 bits clips at the nearest such number.
+        value <= self.low + self.low.abs() * 1e-7 || value >= self.high - self.high.abs() * 1e-7
+    }
 }
 
 /// The places of the requirements that cover each scenario.
@@ -202,12 +212,20 @@ impl ScenarioOutline {
     fn of(scenario: &Scenario) -> Self {
         let (circuit, timeline) = (scenario.circuit(), &scenario.timeline);
         let mut limits: Vec<Limit> = Vec::new();
+        let mut default_limits = Vec::new();
         let mut places = std::collections::HashMap::new();
         // Devices' limits come before the plant's.
         let (devices, others): (Vec<_>, Vec<_>) = circuit.nodes.iter().partition(|node| node.stage == Stage::Device);
-        for components::Limit { signal, low, high } in
-            devices.iter().chain(&others).flat_map(|node| node.kind.limits(&node.pins))
+        for (node, components::Limit { signal, low, high, name }) in devices
+            .iter()
+            .chain(&others)
+            .flat_map(|node| node.kind.limits(&node.pins).into_iter().map(move |limit| (node, limit)))
         {
+            if node.pins.params.is_default(name) {
+                let (signal, low) =
+                    (circuit.signals.name(signal).into(), if low.is_some() { f64::MIN } else { -high.value });
+                default_limits.push((format!("{}.{name}", node.name), Limit { signal, low, high: high.value }));
+            }
             let low = low.unwrap_or(Param { value: -high.value, ..high });
             if low.swept.or(high.swept).is_some() {
                 continue;
@@ -229,6 +247,7 @@ impl ScenarioOutline {
             checked: !scenario.requirements.is_empty(),
             signals: scenario.signals().names().into(),
             limits,
+            default_limits,
         }
     }
 }

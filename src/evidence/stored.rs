@@ -87,7 +87,7 @@ impl Evidence {
 
     /// The plan as it was run, read with these options.
     pub fn plan(&self, options: &plan::Options) -> Result<Plan> {
-        Ok(Plan::read(self.plan_source()?, options)?)
+        Ok(Plan::read(self.plan_source()?, &plan::Options { sealed: Some(self.campaign.format), ..options.clone() })?)
     }
 
     pub fn plan_source(&self) -> Result<Source> {

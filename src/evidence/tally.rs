@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::sameness::Sameness;
 use super::{Kind, Outcomes, Outline, STATUSES};
 use crate::components::Observations;
 use crate::judge::Verdict;
@@ -53,6 +54,7 @@ pub struct Tally {
     pub failing: Vec<u64>,
     pub seen: Observations,
     pub(super) drawn: Responses,
+    pub(super) sameness: Sameness,
 }
 
 /// A check's rank among those of its verdict: the lowest is the worst. One with nothing measured comes first.
@@ -120,6 +122,7 @@ impl Tally {
             measured: vec![Vec::new(); count],
             seen: outcomes.seen.clone(),
             drawn: outcomes.drawn.clone(),
+            sameness: Sameness::of(outcomes, outline),
             ..Self::default()
         };
         let (picks, threshold) = (Stream::new(0), (u64::MAX / outline.runs.max(1)).saturating_mul(EXACT_RUNS));
@@ -217,6 +220,7 @@ impl Tally {
         self.failing.sort_unstable();
         self.failing.truncate(FIRST_FEW);
         self.seen.merge(&other.seen);
+        self.sameness.merge(&other.sameness);
         self.drawn.add(other.drawn.responses);
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::{Evidence, KEPT, Outcomes, Outline, Part};
+use super::{Evidence, KEPT, Outcomes, Outline, PENDING, Part};
 use crate::sim::{Status, Trace};
 use crate::table::{self, Filter, RowGroup, RowGroups};
 use crate::{Error, Result};
@@ -97,9 +97,10 @@ impl<'a> StoredRuns<'a> {
     fn open(&mut self, run: u64) -> Result<bool> {
         let Some(part) = self.part(run) else { return Ok(false) };
         if self.file.as_ref().is_none_or(|open| open.0 != part) {
-            let paths = [part.file("telemetry"), KEPT.into()].map(|name| self.evidence.path.join(name));
-            let (path, earlier) =
-                (paths.into_iter().find(|path| path.exists()), self.file.take().and_then(|open| open.1));
+            let pending = self.evidence.manifest.is_none().then(|| part.file(PENDING));
+            let names = [Some(part.file("telemetry")), pending, Some(KEPT.into())];
+            let mut paths = names.iter().flatten().map(|name| self.evidence.path.join(name));
+            let (path, earlier) = (paths.find(|path| path.exists()), self.file.take().and_then(|open| open.1));
             let mut open = |path: PathBuf| {
                 self.group = None;
                 RowGroups::open(&path).map_err(Error::damaged(&path))

@@ -1,19 +1,19 @@
 //! Whether evidence is still what was sealed, and whether its verdicts follow from its tables.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::inputs::campaign_hash;
-use super::{Evidence, MANIFEST, Manifest, Outcomes, Outline, Part, Summary, TABLES, Tally};
+use super::{
+    Evidence, MANIFEST, Manifest, Outcomes, Outline, PENDING, Part, SIGNATURES, Summary, TABLES, Tally, is_in_a_table,
+    journal,
+};
 use crate::files::{files_below, hash_file, relative};
 use crate::judge::Verdict;
 use crate::table::{Filter, Frame};
 use crate::{Error, Result};
-
-/// A query hashes a table of up to this many bytes. A larger one would take far longer to hash than to read a run of.
-const MOST_HASHED: u64 = 128 << 20;
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Verification {
@@ -50,10 +50,11 @@ impl Evidence {
             findings.push(format!("changed: {MANIFEST}"));
         }
         let found = files_below(&self.path)?.into_iter().map(|file| relative(&file, &self.path));
-        // A signature of the manifest has to come after it.
         let is_extra = |name: &String| {
             !manifest.files.contains_key(name)
-                && ![MANIFEST, "manifest.json.sig", "manifest.json.asc"].contains(&name.as_str())
+                && name != MANIFEST
+                && !SIGNATURES.contains(&name.as_str())
+                && !Path::new(name).starts_with(PENDING)
         };
         findings.extend(found.filter(|name| is_extra(name) && concerns(name)).map(|name| format!("extra: {name}")));
         Ok(findings)
@@ -73,19 +74,34 @@ impl Evidence {
         }
     }
 
-    /// Runs a user's SQL, once the tables that it names are known to be as they were sealed.
+    /// Fails unless the files of tables that `concerns` picks are as they were sealed, or if unsealed, written.
+    pub fn require_tables(&self, concerns: impl Fn(&str) -> bool + Sync) -> Result<()> {
+        if self.manifest.is_some() {
+            return self.require_intact(|name| is_in_a_table(name) && concerns(name)).map(drop);
+        }
+        match self.changed_since_written()?.into_iter().find(|name| concerns(name)) {
+            Some(name) => Err(Error::damaged(&self.path)(format!(
+                "{name} is not as it was written; `--resume` does its runs again"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The tables' files of an unsealed folder that differ from its journal. Format 1 kept none.
+    fn changed_since_written(&self) -> Result<Vec<String>> {
+        if self.campaign.format == 1 {
+            return Ok(Vec::new());
+        }
+        // A file that is there has been journalled, so they are listed first.
+        let files = TABLES.iter().map(|table| self.files(table)).collect::<Result<Vec<_>>>()?.concat();
+        let intact = journal::intact(&self.path);
+        Ok(files.iter().map(|file| relative(file, &self.path)).filter(|name| !intact.contains_key(name)).collect())
+    }
+
+    /// Runs a user's SQL, once the tables that it names are known to be unchanged.
     pub fn checked_query(&self, sql: &str, limit: Option<u32>) -> Result<Frame> {
-        let size =
-            |files: Vec<PathBuf>| files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
-        let (words, mut checked) = (sql.to_lowercase(), Vec::new());
-        for table in TABLES.into_iter().filter(|table| self.manifest.is_some() && words.contains(table)) {
-            checked.extend(
-                Some(format!("{table}/")).filter(|_| MOST_HASHED >= size(self.files(table).unwrap_or_default())),
-            );
-        }
-        if !checked.is_empty() {
-            self.require_intact(|name| checked.iter().any(|table| name.starts_with(table)))?;
-        }
+        let words = sql.to_lowercase();
+        self.require_tables(|name| name.split('/').next().is_some_and(|table| words.contains(table)))?;
         self.query(sql, limit)
     }
 
@@ -96,7 +112,9 @@ impl Evidence {
                 "unsealed: the campaign stopped after {done} of {} runs and has no verdict; finish it with --resume",
                 self.campaign.runs().count()
             );
-            return Ok(Verification { intact: false, sealed: false, verdict: None, files: 0, findings: vec![finding] });
+            let changed = self.changed_since_written()?.into_iter().map(|name| format!("changed: {name}"));
+            let findings = [finding].into_iter().chain(changed).collect();
+            return Ok(Verification { intact: false, sealed: false, verdict: None, files: 0, findings });
         };
         let mut findings = self.changes(manifest, |_| true)?;
         if campaign_hash(&manifest.files) != self.campaign.hash {

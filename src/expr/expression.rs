@@ -11,6 +11,21 @@ pub struct Expr {
     pub(crate) root: Id,
 }
 
+fn implies(graph: &Graph, strong: Id, weak: Id) -> bool {
+    let at_most = |a: Id, b: Id| a == b || graph.value(a).zip(graph.value(b)).is_some_and(|(a, b)| a <= b);
+    match (graph.nodes[strong], graph.nodes[weak]) {
+        _ if strong == weak => true,
+        (Node::Apply(op, [a, b, _]), Node::Apply(other, [c, d, _])) => match (op, other) {
+            (Op::Less, Op::Less | Op::AtMost) | (Op::AtMost, Op::AtMost) => at_most(c, a) && at_most(b, d),
+            (Op::Not, Op::Not) => implies(graph, c, a),
+            (Op::And, Op::And) | (Op::Or, Op::Or) => implies(graph, a, c) && implies(graph, b, d),
+            (Op::And, _) => implies(graph, a, weak) || implies(graph, b, weak),
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
 impl Expr {
     /// The value, if the expression reads no names.
     pub fn constant(&self) -> Option<f64> {
@@ -19,6 +34,21 @@ impl Expr {
 
     pub fn reads(&self, name: &str) -> bool {
         self.names.iter().any(|read| read.0 == name)
+    }
+
+    /// Whether a condition is sure to hold wherever this one does: it is the same, but for numbers that ask less.
+    pub fn implies(&self, other: &Self) -> bool {
+        let mut graph = Graph::default();
+        let mut names: Vec<&str> = Vec::new();
+        let [strong, weak] = [self, other].map(|expr| {
+            let mut leaves = Vec::new();
+            for (name, _) in &expr.names {
+                names.push(name);
+                leaves.push(graph.leaf(names.iter().position(|known| known == name).unwrap_or_default()));
+            }
+            graph.import(&expr.graph, expr.root, &leaves)
+        });
+        implies(&graph, strong, weak)
     }
 
     /// The numbers that it compares a name with, or that name's magnitude.

@@ -55,7 +55,8 @@ impl Expr {
 
     /// Whether an expression can refer to something of this name.
     pub fn is_name(name: &str) -> bool {
-        name.starts_with(starts_word) && name.chars().all(continues_word) && !RESERVED.contains(&name)
+        let characters: Vec<char> = name.chars().collect();
+        name.starts_with(starts_word) && word_length(&characters) == characters.len() && !RESERVED.contains(&name)
     }
 }
 
@@ -65,6 +66,20 @@ fn starts_word(c: char) -> bool {
 
 fn continues_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '.'
+}
+
+/// The length of the name that a text begins with. It may have indices, as `cells[2].volts` and `gain[1,2]` do.
+fn word_length(text: &[char]) -> usize {
+    let mut length = 0;
+    loop {
+        length += text[length..].iter().take_while(|&&c| continues_word(c)).count();
+        let ['[', first, rest @ ..] = &text[length..] else { return length };
+        let digits = rest.iter().take_while(|&&c| c.is_ascii_digit() || c == ',').count();
+        if !first.is_ascii_digit() || rest.get(digits) != Some(&']') {
+            return length;
+        }
+        length += digits + "[0]".len();
+    }
 }
 
 struct Parser {
@@ -220,7 +235,7 @@ impl Parser {
 
     fn word(&mut self) -> Parsed {
         let start = self.at;
-        self.skip(continues_word);
+        self.at += word_length(&self.text[start..]);
         let word: String = self.text[start..self.at].iter().collect();
         if self.eat("(") {
             return self.call(word, start);

@@ -30,7 +30,12 @@ pub(super) type Instantiate3 = unsafe extern "C" fn(
     *const c_void,
 ) -> Handle;
 
+pub(super) type BooleanStatus = unsafe extern "C" fn(Handle, c_int, *mut c_int) -> c_int;
+
 pub(super) const WARNING: c_int = 1;
+pub(super) const DISCARD: c_int = 2;
+/// FMI 2's question whether an FMU wants the simulation to end.
+pub(super) const TERMINATED: c_int = 3;
 pub(super) const CO_SIMULATION: c_int = 1;
 
 unsafe extern "C" {

@@ -91,12 +91,13 @@ impl Fmu {
         // Names are ASCII. Only descriptions, which go unread, would show another encoding.
         let description = Description::parse(&encoding_rs::UTF_8.decode(&xml).0)?;
         let system = if OS == "macos" { "darwin" } else { OS };
-        let platform = if description.version == 2 {
-            format!("{}{}", system.replace("windows", "win"), usize::BITS)
-        } else {
-            format!("{ARCH}-{system}")
-        };
-        let binary = format!("binaries/{platform}/{}.{DLL_EXTENSION}", description.identifier);
+        // FMI 2 has no folder for ARM, so tools borrow FMI 3's, or else use the one for x86.
+        let platforms = [format!("{ARCH}-{system}"), format!("{}{}", system.replace("windows", "win"), usize::BITS)];
+        let platforms = &platforms[..if description.version == 2 { 2 } else { 1 }];
+        let binary_in = |platform: &String| format!("binaries/{platform}/{}.{DLL_EXTENSION}", description.identifier);
+        let platform = platforms.iter().find(|platform| find(&binary_in(platform)).is_some());
+        let platform = platform.unwrap_or(&platforms[platforms.len() - 1]);
+        let binary = binary_in(platform);
         if find(&binary).is_none() {
             let mut others: Vec<&str> = archive
                 .files

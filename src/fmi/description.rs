@@ -1,42 +1,10 @@
-//! What `modelDescription.xml` says of an FMU's scalar numbers and truth values.
+//! What `modelDescription.xml` says of an FMU.
+
+use std::collections::HashMap;
 
 use roxmltree::{Document, Node};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Causality {
-    Parameter,
-    Input,
-    Output,
-    Other,
-}
-
-/// A variable's type in FMI 3's words. FMI 2's `Real` is `Float64`, and its `Integer` is `Int32`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Type {
-    Float64,
-    Float32,
-    Int8,
-    UInt8,
-    Int16,
-    UInt16,
-    Int32,
-    UInt32,
-    Int64,
-    UInt64,
-    Boolean,
-}
-
-#[derive(Clone, Debug)]
-pub struct Variable {
-    pub name: String,
-    pub reference: u32,
-    pub kind: Type,
-    pub causality: Causality,
-    /// Its start value, if it can be given another before the run.
-    pub start: Option<f64>,
-    /// Its `min` and its `max`.
-    pub range: (f64, f64),
-}
+use super::variables::{self, Causality, Variable, child};
 
 #[derive(Debug)]
 pub struct Description {
@@ -48,57 +16,11 @@ pub struct Description {
     pub token: String,
     pub tool: String,
     pub once_per_process: bool,
+    /// The seconds of each step that it takes within itself, if they are fixed. It sees no input between two.
+    pub internal_step: Option<f64>,
     pub variables: Vec<Variable>,
-}
-
-fn child<'a>(node: Node<'a, 'a>, name: &str) -> Option<Node<'a, 'a>> {
-    node.children().find(|child| child.has_tag_name(name))
-}
-
-fn variable(node: Node, version: u8) -> Option<Variable> {
-    use Type::*;
-    let typed = if version == 2 { node.first_element_child()? } else { node };
-    let kind = match (version, typed.tag_name().name()) {
-        (2, "Real") => Float64,
-        (2, "Integer" | "Enumeration") => Int32,
-        (_, "Enumeration") => Int64,
-        (_, name) => [Float64, Float32, Int8, UInt8, Int16, UInt16, Int32, UInt32, Int64, UInt64, Boolean]
-            .into_iter()
-            .find(|kind| format!("{kind:?}") == name)?,
-    };
-    let causality = match node.attribute("causality") {
-        _ if child(node, "Dimension").is_some() => return None,
-        Some("parameter") => Causality::Parameter,
-        Some("input") => Causality::Input,
-        Some("output") => Causality::Output,
-        _ => Causality::Other,
-    };
-    // Both standards let a variable be set before initialisation only if it is not constant and has a start value.
-    // One that is `approx` is only a solver's first guess.
-    let settable = node.attribute("variability") != Some("constant")
-        && !matches!(node.attribute("initial"), Some("calculated" | "approx"))
-        && !matches!(node.attribute("causality"), Some("input" | "structuralParameter"));
-    let start = typed.attribute("start").filter(|_| settable).and_then(|start| match start.trim() {
-        "true" => Some(1.0),
-        "false" => Some(0.0),
-        number => number.parse().ok(),
-    });
-    let declared = typed.attribute("declaredType").and_then(|name| {
-        let found = child(node.document().root_element(), "TypeDefinitions")?
-            .children()
-            .find(|each| each.attribute("name") == Some(name));
-        if version == 2 { found?.first_element_child() } else { found }
-    });
-    let limit =
-        |key| typed.attribute(key).or(declared.and_then(|declared| declared.attribute(key)))?.trim().parse().ok();
-    Some(Variable {
-        range: (limit("min").unwrap_or(f64::NEG_INFINITY), limit("max").unwrap_or(f64::INFINITY)),
-        name: node.attribute("name")?.into(),
-        reference: node.attribute("valueReference")?.trim().parse().ok()?,
-        kind,
-        causality,
-        start,
-    })
+    /// The place of each, by its name.
+    places: HashMap<String, usize>,
 }
 
 impl Description {
@@ -122,6 +44,7 @@ impl Description {
         if variables.clone().any(|node| node.has_tag_name("Clock") && node.attribute("causality") == Some("input")) {
             return Err("it has clocks for the importer to tick, which needs event mode; export it without them".into());
         }
+        let variables = variables::read(&variables.collect::<Vec<_>>(), version)?;
         Ok(Self {
             version,
             identifier: interface
@@ -132,18 +55,29 @@ impl Description {
             token: root.attribute("guid").or(root.attribute("instantiationToken")).unwrap_or_default().into(),
             tool: root.attribute("generationTool").unwrap_or("an unnamed tool").into(),
             once_per_process: matches!(interface.attribute("canBeInstantiatedOnlyOncePerProcess"), Some("true" | "1")),
-            variables: variables.filter_map(|node| variable(node, version)).collect(),
+            internal_step: interface
+                .attribute("fixedInternalStepSize")
+                .and_then(|step| step.trim().parse().ok())
+                .filter(|&step| step > 0.0),
+            places: variables.iter().map(|variable| variable.name.clone()).zip(0..).collect(),
+            variables,
         })
     }
 
     pub fn find(&self, name: &str) -> Option<&Variable> {
-        self.variables.iter().find(|variable| variable.name == name)
+        Some(&self.variables[*self.places.get(name)?])
+    }
+
+    /// The elements of the array of this name, in rows; none if there is no such array.
+    pub fn elements(&self, array: &str) -> Vec<&Variable> {
+        let is_in = |name: &str| name.rsplit_once('[').is_some_and(|(start, _)| start == array);
+        self.variables.iter().filter(|variable| variable.element.is_some() && is_in(&variable.name)).collect()
     }
 
     pub fn named(&self, causality: Causality) -> impl Iterator<Item = &str> {
         self.variables
             .iter()
-            .filter(move |variable| variable.causality == causality)
+            .filter(move |variable| variable.causality == causality && !variable.is_alias)
             .map(|variable| variable.name.as_str())
     }
 }

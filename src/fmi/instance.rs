@@ -5,6 +5,7 @@
 //! both. The code itself may do anything, which is why this process is one that the campaign can lose.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::{CString, c_int};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -14,9 +15,10 @@ use std::sync::Arc;
 use libloading::Library;
 
 use super::abi::{
-    Access2, Access3, CO_SIMULATION, Callbacks, Handle, Instantiate2, Instantiate3, Logbook, Plain, Step2, Step3,
-    WARNING, log, xiloop_fmi2_logger,
+    Access2, Access3, BooleanStatus, CO_SIMULATION, Callbacks, DISCARD, Handle, Instantiate2, Instantiate3, Logbook,
+    Plain, Step2, Step3, TERMINATED, WARNING, log, xiloop_fmi2_logger,
 };
+use super::variables::Element;
 use super::{Fmu, Type, Variable};
 
 #[derive(Clone, Copy)]
@@ -39,6 +41,8 @@ pub struct Slave {
     outputs: Vec<Port>,
     step: Either<Step2, Step3>,
     instance: Handle,
+    /// The values that each array was last given, by its reference. An array is set whole.
+    arrays: RefCell<HashMap<u32, Vec<f64>>>,
     logbook: Box<Logbook>,
     callbacks: Box<Callbacks>,
     /// Never unloaded, since some tools' binaries do not survive that.
@@ -99,6 +103,7 @@ macro_rules! with_type {
             Type::UInt64 => $action!(u64),
             Type::Boolean if $slave.fmu.description.version == 2 => $action!(c_int),
             Type::UInt8 | Type::Boolean => $action!(u8),
+            Type::String => unreachable!("text is no signal, and no number"),
         }
     };
 }
@@ -131,6 +136,7 @@ impl Slave {
             outputs,
             step,
             instance: null_mut(),
+            arrays: RefCell::default(),
             logbook,
             callbacks: Box::new(callbacks),
             library,
@@ -167,13 +173,13 @@ impl Slave {
     }
 
     #[inline]
-    fn access<T>(&self, port: &Port, value: &mut T) -> Result<(), String> {
-        let (reference, value) = (&port.variable.reference, std::ptr::from_mut(value).cast());
+    fn access<T>(&self, port: &Port, values: &mut [T]) -> Result<(), String> {
+        let (reference, count, value) = (&port.variable.reference, values.len(), values.as_mut_ptr().cast());
         // SAFETY: see the module's note. `T` is the type of the variable.
         let status = unsafe {
             match port.access {
                 Either::Two(access) => access(self.instance, reference, 1, value),
-                Either::Three(access) => access(self.instance, reference, 1, value, 1),
+                Either::Three(access) => access(self.instance, reference, 1, value, count),
             }
         };
         self.check(status, || format!("a call for `{}`", port.variable.name))
@@ -188,14 +194,20 @@ impl Slave {
         };
         macro_rules! set {
             ($type:ty) => {{
-                let mut narrow = value as $type;
+                let narrow = value as $type;
                 if narrow as f64 != value && port.variable.kind != Type::Float32 {
                     return Err(format!(
                         "{value} does not fit the FMU's `{}`, whose type is {:?}",
                         port.variable.name, port.variable.kind
                     ));
                 }
-                self.access(port, &mut narrow)
+                let Some(Element { index, starts }) = &port.variable.element else {
+                    return self.access(port, &mut [narrow]);
+                };
+                let mut arrays = self.arrays.borrow_mut();
+                let array = arrays.entry(port.variable.reference).or_insert_with(|| starts.to_vec());
+                array[*index] = value;
+                self.access(port, &mut array.iter().map(|&value| value as $type).collect::<Vec<_>>())
             }};
         }
         with_type!(self, port.variable.kind, set)
@@ -209,8 +221,15 @@ impl Slave {
         for (port, value) in self.outputs.iter().zip(values) {
             macro_rules! get {
                 ($type:ty) => {{
-                    let mut narrow: $type = Default::default();
-                    self.access(port, &mut narrow).map(|()| narrow as f64)
+                    let (mut single, mut array): ([$type; 1], Vec<$type>) = Default::default();
+                    let (values, index) = match &port.variable.element {
+                        None => (&mut single[..], 0),
+                        Some(Element { index, starts }) => {
+                            array.resize(starts.len(), Default::default());
+                            (&mut array[..], *index)
+                        }
+                    };
+                    self.access(port, values).map(|()| values[index] as f64)
                 }};
             }
             *value = with_type!(self, port.variable.kind, get)?;
@@ -270,10 +289,15 @@ impl Slave {
     }
 
     /// Makes a new instance and initialises it, with these parameters and its inputs at their own start values.
-    pub fn begin(&mut self, params: &[(&str, f64)]) -> Result<(), String> {
+    pub fn begin(&mut self, params: &[(&str, f64)], texts: &[(String, String)]) -> Result<(), String> {
         self.free();
+        self.arrays.take();
         self.logbook.lines.take();
         self.instantiate()?;
+        for (name, text) in texts {
+            let text = CString::new(text.as_str()).unwrap_or_default();
+            self.access(&port(self.library, &self.fmu, "Set", name)?, &mut [text.as_ptr()])?;
+        }
         for &(name, value) in params {
             let port = port(self.library, &self.fmu, "Set", name)?;
             if !matches!(port.variable.kind, Type::Float64 | Type::Float32) && value.fract() != 0.0 {
@@ -320,12 +344,25 @@ impl Slave {
                 }
             }
         };
-        self.check(status, || format!("the step from t = {t} s"))?;
-        if terminate || early {
-            Err(self.failure(&format!("ended the simulation in the step from t = {t} s")))
-        } else {
-            Ok(())
+        if terminate || early || status == DISCARD && self.asks_to_end() {
+            return Err(self.failure(&format!("asked to end the simulation in the step from t = {t} s")));
         }
+        if status == DISCARD {
+            return Err(
+                self.failure(&format!("discarded the step from t = {t} s, as one does that needs a shorter `dt`"))
+            );
+        }
+        self.check(status, || format!("the step from t = {t} s"))
+    }
+
+    /// Why an FMU of FMI 2 discarded a step.
+    #[cold]
+    fn asks_to_end(&self) -> bool {
+        let mut answer = 0;
+        // SAFETY: see the module's note.
+        let ask = |status: BooleanStatus| unsafe { status(self.instance, TERMINATED, &mut answer) };
+        symbol(self.library, &self.fmu, "GetBooleanStatus").map(ask).is_ok_and(|status| status <= WARNING)
+            && answer != 0
     }
 
     pub fn end(&mut self) -> Result<(), String> {

@@ -4,7 +4,9 @@ mod abi;
 mod archive;
 mod description;
 mod instance;
+mod variables;
 
 pub use archive::Fmu;
-pub use description::{Causality, Description, Type, Variable};
+pub use description::Description;
 pub use instance::Slave;
+pub use variables::{Causality, Start, Type, Variable};

@@ -7,29 +7,55 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::Receiver;
 
 use super::Pulse;
-use super::messages::{PULSE, Reply, Request, SLOT, Start};
-use crate::bench::{Context, Job, Preparations, Settings};
+use super::messages::{PULSE, Reply, Request, SLOT, Task, rows_in_file};
+use crate::bench::{Context, Job, KEPT_RIGS, Preparations, Settings};
 use crate::lanes::{Column, Shape};
+use crate::margins::Probe;
 use crate::plan::{self, Plan, Source};
 use crate::sim::{Batch, Hook, Rig, Row};
 
+/// The child's two ways to its parent.
+struct Parent {
+    requests: Receiver<io::Result<String>>,
+    replies: Replies,
+}
+
+impl Parent {
+    fn tell(&self, reply: &Reply) -> io::Result<()> {
+        Replies(self.replies.0).write_all((serde_json::to_string(reply)? + "\n").as_bytes())
+    }
+}
+
 /// Copies each row into the shared file, once all its signals are known.
 struct RowCopier {
+    parent: Rc<Parent>,
     shared: &'static [AtomicU64],
     signals: Vec<Column>,
     run: &'static [AtomicU64],
+    /// The row that the file begins with.
+    first: u64,
+    rows_in_file: u64,
 }
 
 impl Hook for RowCopier {
     fn reset(&mut self, _: &Batch) {
         self.run = &self.shared[self.shared[SLOT].load(Ordering::Relaxed) as usize..];
+        self.first = 0;
     }
 
     fn call(&mut self, row: Row, _: &Batch) {
-        for (signal, word) in self.signals.iter().zip(&self.run[1 + row.k as usize * self.signals.len()..]) {
+        if row.k - self.first == self.rows_in_file {
+            // If the parent is gone, so is this process in a moment.
+            let _ = self.parent.tell(&Reply::Full).map(|()| self.parent.requests.recv());
+            self.first = row.k;
+        }
+        let words = &self.run[1 + (row.k - self.first) as usize * self.signals.len()..];
+        for (signal, word) in self.signals.iter().zip(words) {
             word.store(signal.get(row.slot, 0).to_bits(), Ordering::Relaxed);
         }
         self.run[0].store(row.k + 1, Ordering::Release);
@@ -71,7 +97,7 @@ fn map(path: &PathBuf) -> io::Result<&'static [AtomicU64]> {
 }
 
 /// The lines of standard input. A thread reads them, so that even code that hangs ends when its parent does.
-fn requests() -> impl Iterator<Item = io::Result<String>> {
+fn requests() -> Receiver<io::Result<String>> {
     let (sender, lines) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
         io::stdin().lines().for_each(|line| _ = sender.send(line));
@@ -81,17 +107,21 @@ fn requests() -> impl Iterator<Item = io::Result<String>> {
         }
         std::process::exit(0);
     });
-    lines.into_iter()
+    lines
 }
 
-/// Serves runs until standard input closes.
+/// Serves runs until standard input closes, or answers one query.
 pub fn serve_runs(host: &Settings) -> io::Result<()> {
-    let (mut replies, mut lines) = (Replies::divert()?, requests());
-    let (shared, start): (PathBuf, Start) = serde_json::from_str(&lines.next().unwrap_or(Ok(String::new()))?)?;
+    let parent = Rc::new(Parent { replies: Replies::divert()?, requests: requests() });
+    let mut lines = parent.requests.iter();
+    let (shared, start) = match serde_json::from_str(&lines.next().unwrap_or(Ok(String::new()))?)? {
+        Task::Runs(shared, start) => (shared, start),
+        Task::Query(query) => return query.serve(Replies(parent.replies.0)),
+    };
     let shared = map(&shared)?;
     let plan = Plan::read(
         Source::new("plan", &start.plan, &start.folder),
-        &plan::Options { glance: Some(plan::Glance::All), ..host.reading() },
+        &plan::Options { glance: Some(plan::Glance::All), sealed: Some(crate::evidence::FORMAT), ..host.reading() },
     )
     .map_err(io::Error::other)?;
     let settings = Settings { realtime: start.realtime, ..host.clone() };
@@ -99,19 +129,22 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
     context.adopt(Preparations { paths: start.prepared, ..Preparations::default() });
     let boards: Vec<_> =
         context.pools().concat().into_iter().filter(|board| start.boards.contains(&board.to_string())).collect();
-    let (seen, mut batch) = (std::rc::Rc::default(), Batch::new(1, plan.sweep.paths.len(), settings.stop.clone()));
-    let mut rigs: Vec<((usize, usize), Rig)> = Vec::new();
+    let (seen, mut batch) = (Rc::default(), Batch::new(1, plan.sweep.paths.len(), settings.stop.clone()));
+    let mut rigs: Vec<((usize, usize, Option<Probe>), Rig)> = Vec::new();
     for line in lines {
         let request: Request = serde_json::from_str(&line?)?;
-        let key = (request.scenario, request.place);
+        let key = (request.scenario, request.place, request.probe);
         rigs.retain(|known| known.0.0 == request.scenario);
+        rigs.drain(..rigs.len().saturating_sub(KEPT_RIGS));
         let place = rigs.iter().position(|known| known.0 == key).unwrap_or_else(|| {
-            let job = Job { seen: std::rc::Rc::clone(&seen), ..Job::new(&context, request.scenario, &boards) };
-            let wired = &job.scenario.loops[request.place];
+            let job = Job { seen: Rc::clone(&seen), ..Job::new(&context, request.scenario, &boards) };
+            let probed = request.probe.map(|probe| job.scenario.loops[request.place].probed(probe));
+            let wired = probed.as_ref().unwrap_or(&job.scenario.loops[request.place]);
             let (rig, ()) = job.compile(wired, Shape { width: 1, rows: 64 }, |tick| {
-                job.build_nodes(wired, tick, Some(Pulse(&shared[PULSE])));
+                job.build_loop(wired, tick, Some(Pulse(&shared[PULSE])), None);
                 let signals = tick.record_signals();
-                tick.call(RowCopier { shared, signals, run: &[] });
+                let rows_in_file = rows_in_file(signals.len());
+                tick.call(RowCopier { parent: parent.clone(), shared, signals, run: &[], first: 0, rows_in_file });
             });
             rigs.push((key, rig));
             rigs.len() - 1
@@ -124,8 +157,7 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
         }
         shared[SLOT].store(request.slot as u64, Ordering::Relaxed);
         let _ended = rig.run(&batch, |_| ControlFlow::Continue(()));
-        let reply = serde_json::to_string(&Reply { status: batch.statuses()[0].clone(), seen: seen.take() })?;
-        replies.write_all((reply + "\n").as_bytes())?;
+        parent.tell(&Reply::Ended { status: batch.statuses()[0].clone(), seen: seen.take() })?;
     }
     Ok(())
 }

@@ -6,15 +6,39 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::components::Observations;
+use crate::margins::Probe;
 use crate::sim::Status;
 
 /// The shared file's first words. Runs follow, each as a count of its rows and then a word for every signal in each.
+///
+/// A run that does not fit goes round and round the file, and waits each time until its parent has taken the rows.
 pub const PULSE: usize = 0;
 /// Where the present run begins.
 pub const SLOT: usize = 1;
 pub const HEADER: usize = 2;
+/// The words that runs may take.
+pub const ROOM: usize = 1 << 19;
 
-/// The first line holds the path of the shared file, and this.
+/// The rows of so many signals that fit in the file.
+pub fn rows_in_file(signals: usize) -> u64 {
+    ((ROOM - 1) / signals) as u64
+}
+
+/// A child's first line.
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    /// With the path of the shared file.
+    Runs(PathBuf, Start),
+    Query(Query),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Query {
+    pub folder: PathBuf,
+    pub sql: String,
+    pub most_rows: u32,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Start {
     pub plan: String,
@@ -30,6 +54,7 @@ pub struct Request {
     pub scenario: usize,
     /// Which of the scenario's loops.
     pub place: usize,
+    pub probe: Option<Probe>,
     /// Where its rows go in the shared file.
     pub slot: usize,
     pub sample: u64,
@@ -37,7 +62,11 @@ pub struct Request {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Reply {
-    pub status: Status,
-    pub seen: Observations,
+pub enum Reply {
+    /// The file is full. Any line lets the run go on.
+    Full,
+    Ended {
+        status: Status,
+        seen: Observations,
+    },
 }

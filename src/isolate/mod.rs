@@ -5,10 +5,12 @@ mod messages;
 mod parent;
 pub mod process;
 mod pulse;
+mod query;
 mod worker;
 
 pub use child::serve_runs;
-pub(crate) use messages::Start;
+pub(crate) use messages::{Query, Start};
 pub(crate) use parent::Isolated;
 pub use pulse::Pulse;
+pub(crate) use query::QueryReply;
 pub(crate) use worker::{Launch, Workers};

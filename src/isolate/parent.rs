@@ -5,11 +5,12 @@ use std::collections::VecDeque;
 use std::io;
 use std::rc::Rc;
 
-use super::messages::{HEADER, Reply, Request};
-use super::worker::{AHEAD_WORDS, Launch, Worker, Workers};
+use super::messages::{HEADER, ROOM, Reply, Request, rows_in_file};
+use super::worker::{Launch, Worker, Workers};
 use crate::components::link::Address;
 use crate::components::{Observations, Reuse};
-use crate::plan::Loop;
+use crate::margins::Probe;
+use crate::plan::{Loop, Purpose};
 use crate::sim::{Batch, Status, Trace, TraceSource};
 
 /// Rows that are taken from the shared file at a time.
@@ -19,6 +20,8 @@ const ROWS_AT_ONCE: usize = 1 << 12;
 struct Busy {
     worker: Worker,
     requests: VecDeque<Request>,
+    /// Whether some rows of the first have been taken.
+    is_midway: bool,
 }
 
 /// One of a scenario's loops, run in a child.
@@ -26,7 +29,9 @@ pub struct Isolated<'a> {
     workers: &'a Workers,
     launch: Box<dyn Fn() -> Launch + 'a>,
     boards: &'a [Address],
-    wired: &'a Loop,
+    rows: u64,
+    signals: usize,
+    probe: Option<Probe>,
     /// The places of the scenario in its plan, and of the loop in its scenario.
     scenario: usize,
     place: usize,
@@ -41,18 +46,33 @@ impl<'a> Isolated<'a> {
         workers: &'a Workers,
         launch: Box<dyn Fn() -> Launch + 'a>,
         boards: &'a [Address],
-        wired: &'a Loop,
+        wired: &Loop,
         (scenario, place): (usize, usize),
         seen: Rc<RefCell<Observations>>,
     ) -> Self {
         let isolations = wired.circuit.nodes.iter().filter_map(|node| node.kind.isolation());
         let reuse = isolations.map(|isolation| isolation.reuse).max().unwrap_or(Reuse::Freely);
-        Self { workers, launch, boards, wired, scenario, place, reuse, seen, words: Vec::new(), ahead: None }
+        let (rows, signals) = (wired.timeline.rows(), wired.circuit.signals.names().len());
+        let probe = if let Purpose::Probe(probe) = wired.purpose { Some(probe) } else { None };
+        Self {
+            workers,
+            launch,
+            boards,
+            rows,
+            signals,
+            probe,
+            scenario,
+            place,
+            reuse,
+            seen,
+            words: Vec::new(),
+            ahead: None,
+        }
     }
 
-    /// The words that a run of a loop takes in the shared file.
-    pub fn words_of(wired: &Loop) -> usize {
-        1 + wired.timeline.rows() as usize * wired.circuit.signals.names().len()
+    /// Whether a loop's runs are too long for the shared file, and so come in pieces.
+    pub fn streams(wired: &Loop) -> bool {
+        wired.timeline.rows() > rows_in_file(wired.circuit.signals.names().len())
     }
 
     /// Sets a child to run a lane, and as many of those after it as it has room for.
@@ -61,11 +81,12 @@ impl<'a> Isolated<'a> {
             Some(idle) => idle,
             None => Worker::start((self.launch)(), self.boards)?,
         };
-        let words = Self::words_of(self.wired);
-        let room = if self.reuse == Reuse::Freely { (AHEAD_WORDS / words).max(1) } else { 1 };
+        let words = 1 + self.rows as usize * self.signals;
+        let room = if self.reuse == Reuse::Freely { (ROOM / words).max(1) } else { 1 };
         let request = |(place, lane): (usize, usize)| Request {
             scenario: self.scenario,
             place: self.place,
+            probe: self.probe,
             slot: HEADER + place * words,
             sample: batch.samples[lane],
             values: batch.swept.iter().map(|column| column.get(0, lane)).collect(),
@@ -73,16 +94,16 @@ impl<'a> Isolated<'a> {
         let lanes = (lane..batch.runs.len()).filter(|&lane| batch.statuses()[lane] == Status::Ok);
         let requests: Vec<Request> = lanes.take(room).enumerate().map(request).collect();
         worker.ask(&requests)?;
-        Ok(Busy { worker, requests: requests.into() })
+        Ok(Busy { worker, requests: requests.into(), is_midway: false })
     }
 
-    /// Copies a run's rows out of the shared file, and counts them.
+    /// Copies a run's new rows out of the shared file, and counts all its rows so far.
     fn take_rows(&mut self, worker: &Worker, slot: usize, trace: &mut Trace) -> io::Result<u64> {
         let mut count = [0];
         worker.read(slot, &mut count)?;
-        let rows = count[0].min(self.wired.timeline.rows()) as usize;
-        let signals = self.wired.circuit.signals.names().len();
-        trace.signals = (0..signals).map(|_| Vec::with_capacity(rows)).collect();
+        let (signals, taken) = (self.signals, trace.first + trace.rows() as u64);
+        let rows = count[0].min(self.rows).saturating_sub(taken).min(rows_in_file(signals)) as usize;
+        trace.signals.resize_with(signals, || Vec::with_capacity(rows));
         for first in (0..rows).step_by(ROWS_AT_ONCE) {
             self.words.resize(ROWS_AT_ONCE.min(rows - first) * signals, 0);
             worker.read(slot + 1 + first * signals, &mut self.words)?;
@@ -90,39 +111,47 @@ impl<'a> Isolated<'a> {
                 values.extend(self.words.chunks_exact(signals).map(|row| f64::from_bits(row[signal])));
             }
         }
-        Ok(rows as u64)
+        Ok(taken + rows as u64)
     }
 
-    fn run(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> io::Result<Status> {
-        let Busy { mut worker, mut requests } = self.ahead.take().map_or_else(|| self.begin(batch, lane), Ok)?;
-        let slot = requests.pop_front().map_or(HEADER, |asked| asked.slot);
+    fn run(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> io::Result<Option<Status>> {
+        // A run that was left half way, as one is that diverged, takes its child with it.
+        let ahead = self.ahead.take().filter(|busy| busy.is_midway == (trace.rows() > 0 || trace.first > 0));
+        let Busy { mut worker, mut requests, .. } = ahead.map_or_else(|| self.begin(batch, lane), Ok)?;
         let reply = worker.reply();
-        let rows = self.take_rows(&worker, slot, trace)?;
-        let is_whole = |reply: &Reply| reply.status.rows(self.wired.timeline.rows()) <= rows;
-        let Some(Reply { status, seen }) = reply.filter(is_whole) else {
-            return Ok(Status::Error { row: rows, message: worker.cause_of_death(rows) });
+        let rows = self.take_rows(&worker, requests.front().map_or(HEADER, |asked| asked.slot), trace)?;
+        let (status, seen) = match reply {
+            Some(Reply::Full) => {
+                worker.release();
+                self.ahead = Some(Busy { worker, requests, is_midway: true });
+                return Ok(None);
+            }
+            Some(Reply::Ended { status, seen }) if status.rows(self.rows) <= rows => (status, seen),
+            _ => return Ok(Some(Status::Error { row: rows, message: worker.cause_of_death(rows) })),
         };
+        requests.pop_front();
         self.seen.borrow_mut().merge(&seen);
         // Some FMUs print the cause of an error, and log nothing.
         if let Status::Error { row, message } = &status
             && self.reuse != Reuse::Freely
         {
-            return Ok(Status::Error { row: *row, message: format!("{message}{}", worker.end_and_quote()) });
+            return Ok(Some(Status::Error { row: *row, message: format!("{message}{}", worker.end_and_quote()) }));
         }
         if !requests.is_empty() {
-            self.ahead = Some(Busy { worker, requests });
+            self.ahead = Some(Busy { worker, requests, is_midway: false });
         } else if self.reuse != Reuse::Never {
             self.workers.keep(worker);
         }
-        Ok(status)
+        Ok(Some(status))
     }
 }
 
 impl TraceSource for Isolated<'_> {
-    fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Status {
-        self.run(batch, lane, trace).unwrap_or_else(|error| Status::Error {
-            row: 0,
-            message: format!("cannot run the code under test in a child process: {error}"),
+    fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Option<Status> {
+        self.run(batch, lane, trace).unwrap_or_else(|error| {
+            let message = format!("cannot run the code under test in a child process: {error}");
+            self.seen.borrow_mut().setbacks.insert(message.clone());
+            Some(Status::NotRun { message })
         })
     }
 }

@@ -11,13 +11,10 @@ use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
-use super::messages::{HEADER, PULSE, Reply, Request, Start};
+use super::messages::{HEADER, PULSE, ROOM, Reply, Request, Start, Task};
 use super::process::{self, detached};
 use crate::components::link::Address;
 use crate::lock;
-
-/// Words of runs that a child may be asked for together, so that it need not wait for its parent between them.
-pub const AHEAD_WORDS: usize = 1 << 19;
 
 /// How a child is started.
 pub struct Launch {
@@ -26,8 +23,6 @@ pub struct Launch {
     /// How long one call into foreign code may take.
     pub timeout: Duration,
     pub stop: Arc<AtomicBool>,
-    /// The words that the plan's longest run takes in the shared file.
-    pub longest_run: usize,
     pub start: Start,
 }
 
@@ -115,10 +110,11 @@ impl Drop for Worker {
 
 impl Worker {
     pub fn start(launch: Launch, boards: &[Address]) -> io::Result<Self> {
-        let Launch { command: words, timeout, stop, longest_run, start } = launch;
+        let Launch { command: words, timeout, stop, start } = launch;
         let shared = tempfile::Builder::new().prefix("xiloop").tempfile()?;
-        shared.as_file().set_len(8 * (HEADER + longest_run.max(AHEAD_WORDS)) as u64)?;
-        let first_line = serde_json::to_string(&(shared.path(), start))? + "\n";
+        // With its room taken now, a full disk is never mistaken for a crash of the code.
+        io::copy(&mut io::repeat(0).take(8 * (HEADER + ROOM) as u64), &mut shared.as_file())?;
+        let first_line = serde_json::to_string(&Task::Runs(shared.path().into(), start))? + "\n";
         let mut command = Command::new(&words[0]);
         let mut child = detached(command.args(&words[1..]))
             .stdin(Stdio::piped())
@@ -163,6 +159,11 @@ impl Worker {
         }
         let _ = self.requests.write_all(lines.as_bytes());
         Ok(())
+    }
+
+    /// Lets a run that filled the file go on.
+    pub fn release(&mut self) {
+        let _ = self.requests.write_all(b"\n");
     }
 
     /// The child's next reply, or `None` if it died.

@@ -63,6 +63,7 @@ impl Judge {
                         reference,
                         band: measure.band,
                         window,
+                        is_windowed: requirement.from.or(requirement.to).is_some(),
                         bounds: *bounds,
                     };
                     Fold::Metric(judge.metrics.gauge(tick, request))
@@ -91,7 +92,15 @@ impl Judge {
             let reference = if metric.needs_reference() { setpoint?.0 } else { signal };
             Some(metrics.gauge(
                 tick,
-                Request { metric, signal, reference, band: Band::default(), window, bounds: Bounds::default() },
+                Request {
+                    metric,
+                    signal,
+                    reference,
+                    band: Band::default(),
+                    window,
+                    is_windowed: false,
+                    bounds: Bounds::default(),
+                },
             ))
         });
         Self { metrics, standard, folds: Vec::new() }
@@ -148,9 +157,9 @@ impl Judge {
 struct Given(Vec<Vec<f64>>);
 
 impl TraceSource for Given {
-    fn fetch(&mut self, _: &Batch, _: usize, trace: &mut Trace) -> Status {
+    fn fetch(&mut self, _: &Batch, _: usize, trace: &mut Trace) -> Option<Status> {
         trace.signals = std::mem::take(&mut self.0);
-        Status::Ok
+        Some(Status::Ok)
     }
 }
 

@@ -1,6 +1,7 @@
 //! `matches`: one trace against another, within tolerances of value and of time.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::verdict::OUTLASTS;
 use super::{Check, Verdict};
@@ -24,76 +25,115 @@ impl Candidates {
     }
 }
 
-/// Judges `values`, which follow `timeline`, against `other`, which is linear between its `times`.
-pub fn compare(
-    wanted: &Matches,
-    window: Window,
-    timeline: &Timeline,
-    [own_times, values]: [&[f64]; 2],
-    [times, other]: [&[f64]; 2],
-) -> Check {
+/// A signal's values at rising times. It is linear between them.
+#[derive(Clone, Copy)]
+pub struct Samples<'a> {
+    pub times: &'a [f64],
+    pub values: &'a [f64],
+}
+
+/// The values that a signal takes near each of a rising series of times.
+struct Envelope<'a> {
+    signal: Samples<'a>,
+    /// Seconds to either side, and how far a time may be from a row's and still be on it.
+    reach: f64,
+    slack: f64,
+    lows: Candidates,
+    highs: Candidates,
+    /// The rows that lay within reach of the latest time.
+    rows: Range<usize>,
+}
+
+impl<'a> Envelope<'a> {
+    fn new(signal: Samples<'a>, reach: f64, slack: f64) -> Self {
+        Self { signal, reach, slack, lows: Candidates::default(), highs: Candidates::default(), rows: 0..0 }
+    }
+
+    /// The signal at a time just before its row `next`.
+    fn before(&self, next: usize, t: f64) -> f64 {
+        let Samples { times, values } = self.signal;
+        match next {
+            0 => values[0],
+            _ if next == times.len() || t <= times[next - 1] + self.slack => values[next - 1],
+            _ if t >= times[next] - self.slack => values[next],
+            _ => {
+                let share = (t - times[next - 1]) / (times[next] - times[next - 1]);
+                values[next - 1] + (values[next] - values[next - 1]) * share
+            }
+        }
+    }
+
+    /// Of the values within reach of a time, the one nearest to `value`.
+    fn nearest(&mut self, t: f64, value: f64) -> f64 {
+        let (Samples { times, values }, from, to) = (self.signal, t - self.reach, t + self.reach);
+        while let Some(&new) = values.get(self.rows.end).filter(|_| times[self.rows.end] <= to + self.slack) {
+            self.lows.push(self.rows.end, |row| values[row] >= new);
+            self.highs.push(self.rows.end, |row| values[row] <= new);
+            self.rows.end += 1;
+        }
+        self.rows.start += times[self.rows.start..].iter().take_while(|&&time| time < from - self.slack).count();
+        let (left, right) = (self.before(self.rows.start, from), self.before(self.rows.end, to));
+        let low = self.lows.from(self.rows.start).map_or(left, |row| values[row]).min(left).min(right);
+        let high = self.highs.from(self.rows.start).map_or(left, |row| values[row]).max(left).max(right);
+        value.max(low).min(high)
+    }
+}
+
+/// The pairs of values that have been compared so far.
+struct Comparison<'a> {
+    wanted: &'a Matches,
+    largest: f64,
+    margin: f64,
+    /// The earliest pair that lay too far apart: its time, our value and the other.
+    breach: Option<[f64; 3]>,
+}
+
+impl Comparison<'_> {
+    #[inline]
+    fn add(&mut self, t: f64, own: f64, other: f64) {
+        let (difference, allowed) = ((own - other).abs(), self.wanted.abs + self.wanted.rel * other.abs());
+        self.largest = if difference > self.largest { difference } else { self.largest };
+        self.margin = if allowed - difference < self.margin { allowed - difference } else { self.margin };
+        if difference > allowed && self.breach.is_none_or(|[earlier, ..]| t < earlier) {
+            self.breach = Some([t, own, other]);
+        }
+    }
+}
+
+/// Judges a signal that follows `timeline`. Each of the two must lie within the tolerances of the other.
+pub fn compare(wanted: &Matches, window: Window, timeline: &Timeline, own: Samples, other: Samples) -> Check {
     let slack = timeline.slack();
-    let covers = |(first, last): (&f64, &f64)| {
-        *first <= timeline.time(window.first) + slack && *last >= timeline.time(window.last) - slack
-    };
-    if !times.first().zip(times.last()).is_some_and(covers) || !other.iter().all(|value| value.is_finite()) {
-        return Check::unmeasured(
-            Verdict::Inconclusive,
-            "the other trace is not finite over the whole window, so the two cannot be compared",
-        );
+    let (start, end) = (timeline.time(window.first), timeline.time(window.last));
+    let covers = |(first, last): (&f64, &f64)| *first <= start + slack && *last >= end - slack;
+    let is_finite = other.values.iter().all(|value| value.is_finite());
+    if !other.times.first().zip(other.times.last()).is_some_and(covers) || !is_finite {
+        let why = "the other trace is not finite over the whole window, so the two cannot be compared";
+        return Check::unmeasured(Verdict::Inconclusive, why);
     }
-    // The other trace at a time just before its row `next`.
-    let before = |next: usize, t: f64| match next {
-        0 => other[0],
-        _ if next == times.len() || t <= times[next - 1] + slack => other[next - 1],
-        _ if t >= times[next] - slack => other[next],
-        _ => {
-            other[next - 1]
-                + (other[next] - other[next - 1]) * ((t - times[next - 1]) / (times[next] - times[next - 1]))
-        }
-    };
-    let (mut lows, mut highs, mut first, mut end) = (Candidates::default(), Candidates::default(), 0, 0);
-    let (mut largest, mut margin, mut breach) = (0.0_f64, f64::INFINITY, None);
-    let mut around = |t: f64| {
-        let (from, to) = (t - wanted.time, t + wanted.time);
-        while end < times.len() && times[end] <= to + slack {
-            lows.push(end, |row| other[row] >= other[end]);
-            highs.push(end, |row| other[row] <= other[end]);
-            end += 1;
-        }
-        first += times[first..].iter().take_while(|&&time| time < from - slack).count();
-        let (left, right) = (before(first, from), before(end, to));
-        let low = lows.from(first).map_or(left, |row| other[row]).min(left).min(right);
-        let high = highs.from(first).map_or(left, |row| other[row]).max(left).max(right);
-        (low, high)
-    };
+    let mut comparison = Comparison { wanted, largest: 0.0, margin: f64::INFINITY, breach: None };
     let rows = window.first as usize..window.last as usize + 1;
-    let in_step = wanted.time == 0.0 && times.get(rows.clone()) == Some(&own_times[rows.clone()]);
-    for k in rows {
-        let (t, value) = (own_times[k], values[k]);
-        let (low, high) = if in_step { (other[k], other[k]) } else { around(t) };
-        let nearest = if value < low {
-            low
-        } else if value > high {
-            high
-        } else {
-            value
-        };
-        let (difference, allowed) = ((value - nearest).abs(), wanted.abs + wanted.rel * nearest.abs());
-        largest = if difference > largest { difference } else { largest };
-        margin = if allowed - difference < margin { allowed - difference } else { margin };
-        if difference > allowed && breach.is_none() {
-            breach = Some((
-                t,
-                format!(
-                    "`{}` first differs at t = {t} s, by {difference:.3e}: it is {value:.6e} and the other {nearest:.6e}",
-                    wanted.signal
-                ),
-            ));
+    if wanted.time == 0.0 && other.times.get(rows.clone()) == Some(&own.times[rows.clone()]) {
+        for k in rows {
+            comparison.add(own.times[k], own.values[k], other.values[k]);
+        }
+    } else {
+        let [mut around_own, mut around_other] = [own, other].map(|signal| Envelope::new(signal, wanted.time, slack));
+        for (&t, &value) in own.times[rows.clone()].iter().zip(&own.values[rows]) {
+            comparison.add(t, value, around_other.nearest(t, value));
+        }
+        for (&t, &value) in
+            other.times.iter().zip(other.values).filter(|(t, _)| (start - slack..=end + slack).contains(t))
+        {
+            comparison.add(t, around_own.nearest(t, value), value);
         }
     }
-    match breach {
-        Some((t, note)) => Check::pass(largest, margin).failed(t, note),
-        None => Check::pass(largest, margin).unless(window.outlasts, OUTLASTS),
-    }
+    let check = Check::pass(comparison.largest, comparison.margin);
+    let Some([t, own, other]) = comparison.breach else { return check.unless(window.outlasts, OUTLASTS) };
+    let (signal, difference) = (&wanted.signal, (own - other).abs());
+    check.failed(
+        t,
+        format!(
+            "`{signal}` first differs at t = {t} s, by {difference:.3e}: it is {own:.6e} and the other {other:.6e}"
+        ),
+    )
 }

@@ -22,6 +22,8 @@ pub(super) struct Request {
     pub reference: usize,
     pub band: Band,
     pub window: Window,
+    /// Whether the plan gives that window.
+    pub is_windowed: bool,
     pub bounds: Bounds,
 }
 
@@ -125,7 +127,8 @@ impl Metrics {
 
     pub fn gauge(&mut self, tick: &mut Tick, request: Request) -> Gauge {
         use Metric::*;
-        let Request { metric, signal, reference, band, window: Window { first, last, .. }, bounds } = request;
+        let Request { metric, signal, reference, band, window: Window { first, last, .. }, is_windowed, bounds } =
+            request;
         let tail = self.timeline.last_tenth(first, last);
         let is_step = matches!((metric, band), (RiseTime | Overshoot | Undershoot, _) | (SettlingTime, Band::Pct(_)));
         let subject = Subject {
@@ -133,8 +136,8 @@ impl Metrics {
             reference: (metric.needs_reference() && !is_step).then_some(reference),
             peak: metric == PeakCommand,
         };
-        let place =
-            self.span(tick, subject, (if matches!(metric, SteadyStateError | Ripple) { tail } else { first }, last));
+        let is_of_tail = metric == SteadyStateError || metric == Ripple && !is_windowed;
+        let place = self.span(tick, subject, (if is_of_tail { tail } else { first }, last));
         let step = is_step.then(|| {
             let subject = Subject { signal: reference, reference: None, peak: false };
             (

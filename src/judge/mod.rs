@@ -11,6 +11,6 @@ mod when;
 mod yields;
 
 pub use folds::{Judge, standard_metrics};
-pub use matches::compare;
+pub use matches::{Samples, compare};
 pub use verdict::{Check, Verdict};
 pub use yields::{lower_bound, samples_needed, yield_verdict};

@@ -1,7 +1,7 @@
 //! `when`: a response to each trigger, in time. Lanes are compared with the row before, and work is done only
 //! where a condition changes, so the cost does not depend on `within` or `hold`.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use fearless_simd::prelude::*;
 
@@ -18,6 +18,8 @@ const TRIGGER: u8 = 1;
 const RESPONSE: u8 = 2;
 const UNTIL: u8 = 4;
 const UNDEFINED: u8 = 8;
+
+const NO_DEADLINE: &str = "the run ends before a deadline does; lengthen `duration`";
 
 struct Rule {
     when: When,
@@ -36,6 +38,8 @@ struct Lane {
     /// The first row of the response's present stretch, and of the one that it was in as the window ended.
     responding_since: Option<u64>,
     at_window_end: Option<u64>,
+    /// The same at each deadline that lies past the window, by its trigger's row. A hold lasts through that at least.
+    at_late_deadlines: BTreeMap<u64, u64>,
     /// The rows of triggers that await their verdict.
     pending: VecDeque<u64>,
     triggered: bool,
@@ -95,6 +99,11 @@ impl Lane {
                 self.answer(rule, k, Some(since));
             }
         }
+        if let (Some(since), Hold::End | Hold::Until(_)) = (self.responding_since, &when.hold) {
+            let due_by = |row: u64| self.pending.partition_point(|&k| timeline.at_most(k, when.within) < row);
+            let due = due_by(start.max(window.last + 1).min(end))..due_by(end);
+            self.at_late_deadlines.extend(self.pending.range(due).map(|&k| (k, since)));
+        }
         if (start..end).contains(&window.last) {
             self.at_window_end = self.responding_since;
         }
@@ -107,6 +116,11 @@ impl Lane {
         while let Some(k) = self.pending.pop_front() {
             let deadline = timeline.at_most(k, when.within);
             match (&when.hold, self.at_window_end, self.responding_since) {
+                (Hold::End | Hold::Until(_), ..) if deadline > timeline.last() => doubt = Some(NO_DEADLINE),
+                (Hold::End | Hold::Until(_), ..) if deadline > window.last => {
+                    let since = self.at_late_deadlines.get(&k).copied();
+                    self.answer(rule, k, since);
+                }
                 (Hold::End | Hold::Until(_), Some(since), _) => {
                     self.answer(rule, k, Some(since));
                     if matches!(when.hold, Hold::End) && since > timeline.last_tenth(k, window.last) {
@@ -118,9 +132,7 @@ impl Lane {
                 (Hold::For(_), _, Some(since)) if since <= deadline => {
                     doubt = Some("the run ends before a `hold` does; lengthen `duration`")
                 }
-                _ if deadline > timeline.last() => {
-                    doubt = Some("the run ends before a deadline does; lengthen `duration`")
-                }
+                _ if deadline > timeline.last() => doubt = Some(NO_DEADLINE),
                 _ => self.answer(rule, k, None),
             }
         }

@@ -1,219 +1,205 @@
-//! Margins measured by adding a small periodic signal where the loop is opened.
+//! Measures a loop by adding a periodic signal where it is opened, as large and for as long as that takes.
 //!
 //! A run with nothing added is subtracted from two runs with different signals, one half as large as the other. A
 //! linear, quiet loop gives the same response both times. Saturation, noise and drift show as disagreement.
 
-use std::f64::consts::TAU;
+use super::bands::{Bands, Pair, Reading, distortions};
+use super::scan::Scan;
+use super::{Excitation, Finding, Opened, Probe, Variant};
+use crate::judge::{Check, Verdict};
+use crate::plan::{Metric, figure};
 
-use num_complex::Complex64;
+/// The fewest and the most samples in the first period, which is otherwise as long as the scenario.
+const FIRST_PERIOD: [u64; 2] = [1 << 10, 1 << 17];
+/// Each further period is so many times as long.
+const LENGTHENING: usize = 4;
+/// The injection may take so many times the scenario's length, and a period so many samples, for memory's sake.
+const SCENARIOS_IN_A_PERIOD: u64 = 8;
+const LONGEST_PERIOD: u64 = 1 << 24;
 
-use super::response::{Margins, Point, angle, log_size};
-use super::{Probe, Variant};
-use crate::sim::random::Stream;
+/// The first amplitude is near this share of the signal's peak in the scenario, or of 1 if it was at rest.
+const FIRST_SHARE: f64 = 0.01;
+/// It may move by so many steps of 1, 3, 10, 30 and so on.
+const MOST_STEPS_UP: i32 = 3;
+const MOST_STEPS_DOWN: i32 = 6;
 
-/// Why a measurement shows no margins.
-#[derive(Debug, thiserror::Error)]
-pub enum Unmeasured {
-    #[error(
-        "two injections disagree, so saturation, noise or a slow transient spoiled the measurement; let the scenario settle away from its limits, or set `amplitude`"
-    )]
-    Spoiled,
-    #[error(
-        "nothing comes back around the loop, as when it is saturated or its sensor is too coarse; let the scenario settle away from its limits, or set `amplitude`"
-    )]
-    NoReturn,
-    #[error(
-        "the answer to a small signal keeps growing, so the loop may be unstable; check its signs, or lengthen `duration`"
-    )]
-    Grows,
-    #[error("the loop is too slow for an injection as long as its scenario; lengthen `duration`")]
-    TooSlow,
-}
-
-/// With no `amplitude`, the signal's peak in the scenario is so many times the injected one, unless it was at rest.
-pub const PEAKS_PER_AMPLITUDE: f64 = 100.0;
-pub const AMPLITUDE_AT_REST: f64 = 0.01;
-
+/// A distortion this small needs no better amplitude, and one past that shows no linear loop.
+const CLEAN: f64 = 0.002;
+const SPOILED: f64 = 0.15;
+/// Another amplitude or length is better if it leaves this share of the distortion.
+const BETTER: f64 = 0.8;
 /// A closed loop whose squared gain stays below this returns nothing.
-const SILENT: f64 = 1e-6;
-/// How far the two responses may differ at any frequency, as a share of their peak.
-const RESPONSES_AGREE: f64 = 0.03;
-/// How far the two injections' margins may differ: in dB, in degrees, and as shares.
-const GAINS_AGREE_DB: f64 = 0.5;
-const PHASES_AGREE_DEG: f64 = 1.0;
-const DELAYS_AGREE: f64 = 0.05;
-const BANDWIDTHS_AGREE: f64 = 0.03;
-/// The response at rest is doubted by so many times what is left of the transient, plus the least doubt.
-const DOUBT_FACTOR: f64 = 10.0;
-const LEAST_DOUBT: f64 = 1e-4;
+const SILENT: f64 = 1e-16;
+/// The lowest crossing must lie so many times above the lowest frequency that was measured.
+const BELOW_CROSSING: f64 = 2.0;
 
-/// The discrete Fourier transform, in place, of a power of two of values. It gives the same bits on every CPU.
-fn transform(values: &mut [Complex64]) {
-    let n = values.len();
-    let unit = |k: usize| libm::sincos(-TAU * k as f64 / n as f64);
-    let turns: Vec<Complex64> = (0..n / 2).map(unit).map(|(sine, cosine)| Complex64::new(cosine, sine)).collect();
-    for (i, j) in (0..n).map(|i| (i, i.reverse_bits() >> (usize::BITS - n.ilog2()))).filter(|(i, j)| i < j) {
-        values.swap(i, j);
-    }
-    for half in (0..n.ilog2()).map(|power| 1 << power) {
-        for block in values.chunks_exact_mut(2 * half) {
-            for i in 0..half {
-                let (even, odd) = (block[i], block[i + half] * turns[i * n / (2 * half)]);
-                (block[i], block[i + half]) = (even + odd, even - odd);
-            }
-        }
-    }
-}
-
-/// One period of every frequency at one size and a random phase, with a root mean square of 1 or, for the half variant, 0.5.
-pub struct Excitation {
-    probe: Probe,
-    spectrum: Vec<Complex64>,
+/// The opened signal in one run.
+#[derive(Default)]
+pub struct Recording {
+    /// Its largest magnitude in the scenario.
+    pub peak: f64,
+    /// Its samples from the probe's start on.
     pub samples: Vec<f64>,
 }
 
-impl Excitation {
-    pub fn new(probe: Probe) -> Self {
-        let n = probe.period;
-        let phases = Stream::new(probe.variant as u64);
-        let rms = match probe.variant {
-            Variant::Quiet => 0.0,
-            Variant::Full => 1.0,
-            Variant::Half => 0.5,
-        };
-        let size = rms * (n as f64).sqrt();
-        let bin = |k: usize| {
-            let (sine, cosine) =
-                libm::sincos(if k.is_multiple_of(n / 2) { 0.0 } else { TAU * phases.uniform(k.min(n - k) as u64) });
-            Complex64::new(cosine, if k < n / 2 { sine } else { -sine }) * size
-        };
-        let spectrum: Vec<Complex64> = (0..n).map(bin).collect();
-        let mut samples: Vec<Complex64> = spectrum.iter().map(Complex64::conj).collect();
-        transform(&mut samples);
-        Self { probe, spectrum, samples: samples.iter().map(|sample| sample.re / n as f64).collect() }
-    }
-
-    fn amplitude(&self, peak: f64) -> f64 {
-        self.probe.amplitude.unwrap_or(if peak > 0.0 { peak / PEAKS_PER_AMPLITUDE } else { AMPLITUDE_AT_REST })
-    }
-
-    /// What the injection changed in each sample, as a share of its amplitude.
-    fn change(&self, trace: &[f64], quiet: &[f64]) -> impl Fn(usize) -> f64 {
-        let (start, every) = (self.probe.start as usize, self.probe.every as usize);
-        let amplitude = self.amplitude(trace[..start].iter().fold(0.0, |peak, value| value.abs().max(peak)));
-        move |sample| (trace[start + sample * every] - quiet[start + sample * every]) / amplitude
-    }
-
-    /// The loop's own motion through the first period, as a share of the signal's mean. It is all by which the two
-    /// periods differ.
-    fn motion(&self, trace: &[f64], quiet: &[f64]) -> [f64; 16] {
-        let (period, change) = (self.probe.period, self.change(trace, quiet));
-        let stretch = period / 16;
-        let size =
-            |part: usize| (part * stretch..(part + 1) * stretch).map(|i| change(period + i) - change(i)).sum::<f64>();
-        std::array::from_fn(|part| size(part).abs() * 16.0 / self.spectrum[0].re)
-    }
-
-    /// What the writer's own output does at each frequency, as a share of the signal and with its sign changed.
-    fn closed_loop(&self, trace: &[f64], quiet: &[f64]) -> Vec<Complex64> {
-        let (period, change) = (self.probe.period, self.change(trace, quiet));
-        // What is left of the start's transient is a drift, which would leak into every frequency.
-        let drift = (change(2 * period) - change(period)) / period as f64;
-        let mut spectrum: Vec<Complex64> =
-            (0..period).map(|i| (change(period + i) - drift * (i as f64 - period as f64 / 2.0)).into()).collect();
-        transform(&mut spectrum);
-        (0..=period / 2).map(|k| 1.0 - spectrum[k] / self.spectrum[k]).collect()
-    }
+pub struct Injection<'a> {
+    /// Where and when to inject. The rest of it is chosen here.
+    pub probe: Probe,
+    /// The plan's own, if it gives one.
+    pub amplitude: Option<f64>,
+    /// The part of the loop that has equations.
+    pub known: Opened,
+    /// The margins that the plan asks for here.
+    pub wanted: &'a [Metric],
+    /// The rows that a period may have, however short the scenario.
+    pub affordable_rows: u64,
+    /// Seconds between rows.
+    pub dt: f64,
+    pub run: &'a mut dyn FnMut(Probe) -> Result<Recording, Check>,
 }
 
-/// Averages each response over neighbouring frequencies, no more widely than the difference between the two asks.
-fn smooth(responses: &[Vec<Complex64>; 2]) -> [Vec<Complex64>; 2] {
-    fn running<T: Copy + Default + std::ops::Add<Output = T>>(values: impl Iterator<Item = T>) -> Vec<T> {
-        values.fold(vec![T::default()], |mut sums, value| {
-            sums.push(sums[sums.len() - 1] + value);
-            sums
-        })
+/// Two injections at one amplitude.
+struct Trial {
+    amplitude: f64,
+    closed: Pair,
+    /// In the best octave; infinite if nothing came back.
+    distortion: f64,
+    /// The geometric mean over all octaves.
+    overall: f64,
+}
+
+/// The amplitudes 1, 3, 10, 30 and so on, for steps 0, 1, 2, 3.
+fn amplitude_of(step: i32) -> f64 {
+    format!("{}e{}", 1 + 2 * step.rem_euclid(2), step.div_euclid(2)).parse().expect("it is a number")
+}
+
+impl Injection<'_> {
+    fn trial(&mut self, quiet: &Recording, amplitude: f64) -> Result<Trial, Check> {
+        let mut inject = |variant| {
+            let probe = Probe { amplitude, variant, ..self.probe };
+            let samples = (self.run)(probe)?.samples;
+            Ok::<_, Check>(Excitation::of(probe).closed_loop(|i| (samples[i] - quiet.samples[i]) / probe.rms()))
+        };
+        let closed = [inject(Variant::Full)?, inject(Variant::Half)?];
+        let is_silent = closed[0].iter().all(|gain| gain.norm_sqr() < SILENT);
+        let octaves = if is_silent { vec![f64::INFINITY] } else { distortions(&closed) };
+        let overall = libm::exp(octaves.iter().map(|&share| libm::log(share)).sum::<f64>() / octaves.len() as f64);
+        Ok(Trial { amplitude, closed, distortion: octaves.into_iter().fold(f64::INFINITY, f64::min), overall })
     }
-    let [first, second] = responses;
-    let (noise, last) = (running(first.iter().zip(second).map(|(a, b)| (a - b).norm_sqr())), first.len() - 1);
-    let half_width = |k: usize| {
-        let widest = k / 25;
-        let (from, to) = (k - widest, (k + widest).min(last));
-        let bins = (noise[to + 1] - noise[from]) / (to + 1 - from) as f64 / first[k].norm_sqr() / 0.002_f64.powi(2);
-        ((bins / 2.0) as usize).min(widest)
-    };
-    responses.each_ref().map(|response| {
-        // Past the Nyquist frequency, a response goes on as its own mirror image.
-        let sums = running(response.iter().copied().chain(response.iter().rev().skip(1).map(Complex64::conj)));
-        (0..=last)
-            .map(|k| (k, half_width(k)))
-            .map(
-                |(k, half)| {
-                    if half == 0 { response[k] } else { (sums[k + half + 1] - sums[k - half]) / (2 * half + 1) as f64 }
-                },
+
+    /// A larger signal rises above steps and noise, and a smaller one keeps off limits and curves.
+    fn best_trial(&mut self, quiet: &Recording) -> Result<Trial, Check> {
+        if let Some(amplitude) = self.amplitude {
+            return self.trial(quiet, amplitude);
+        }
+        let size = if quiet.peak > 0.0 { quiet.peak } else { 1.0 };
+        let first = (2.0 * libm::log10(FIRST_SHARE * size)).round().clamp(-400.0, 400.0) as i32;
+        let mut best = self.trial(quiet, amplitude_of(first))?;
+        for (direction, most) in [(1, MOST_STEPS_UP), (-1, MOST_STEPS_DOWN)] {
+            for steps in 1..=most {
+                if best.overall <= CLEAN {
+                    break;
+                }
+                let next = self.trial(quiet, amplitude_of(first + direction * steps))?;
+                if next.overall < BETTER * best.overall {
+                    best = next;
+                } else if best.distortion <= SPOILED || steps >= MOST_STEPS_UP {
+                    break;
+                }
+            }
+            if best.amplitude != amplitude_of(first) && best.distortion <= SPOILED {
+                break;
+            }
+        }
+        Ok(best)
+    }
+
+    /// None unless the band reaches below the lowest crossing, and shows how the loop goes on from there.
+    ///
+    /// `suspicion` is the intricacy of the latest law that made the loop unstable. A simpler one does not clear it, since
+    /// rounding can hide over a long period what a short one showed.
+    fn finding(&mut self, trial: &Trial, suspicion: &mut usize) -> Option<Finding> {
+        let bands = Bands::new(&trial.closed, &mut self.known)?;
+        let dt = self.dt * self.probe.every as f64;
+        let mut read = |reading| Scan { known: &mut self.known, measured: Some(&(&bands, reading)) }.margins(dt).ok();
+        let (margins, _) = read(Reading::Best)?;
+        let reaches_crossing = margins.lowest_crossing >= BELOW_CROSSING * bands.lowest;
+        if !margins.stable && !reaches_crossing {
+            *suspicion = bands.intricacy();
+        }
+        if !reaches_crossing || margins.stable && bands.intricacy() < *suspicion {
+            return None;
+        }
+        let others = bands.other_readings().map(|reading| Some(read(reading)?.0)).collect::<Option<_>>()?;
+        let mut points = Scan { known: &mut self.known, measured: Some(&(&bands, Reading::Best)) }.densely(&[]);
+        points.retain(|point| point.0 >= bands.lowest);
+        Some(Finding { margins, others, amplitude: Some(trial.amplitude), points, dt })
+    }
+
+    /// Why the last trial shows no margins.
+    fn undecided(&self, trial: &Trial, peak: f64) -> Check {
+        let is_small = trial.distortion.is_infinite() || trial.amplitude < 3.0 * FIRST_SHARE * peak;
+        let [used, other] = [1.0, if is_small { 10.0 } else { 0.1 }].map(|factor| figure(factor * trial.amplitude));
+        let seconds = figure(self.dt * self.probe.period as f64 * self.probe.every as f64);
+        let settle = "let the scenario settle away from its limits";
+        let why = if trial.distortion.is_infinite() {
+            format!(
+                "nothing comes back around the loop, as when it ends on a limit or its sensor is too coarse; {settle}"
             )
-            .collect()
-    })
-}
+        } else if trial.distortion > SPOILED {
+            format!("two injections disagree, as they do under saturation, noise or instability; {settle}")
+        } else {
+            format!(
+                "{seconds} s of injection do not show that the loop comes to rest; check its signs, lengthen `duration`"
+            )
+        };
+        Check::unmeasured(
+            Verdict::Inconclusive,
+            format!("with an `amplitude` of {used}, {why}, or try `amplitude: {other}`"),
+        )
+    }
 
-/// Whether a motion grows to its end: for long, or else too evenly for rounding to have done it.
-fn grows(motion: &[f64; 16]) -> bool {
-    let rises: Vec<f64> = motion.array_windows().map(|[a, b]| b - a).collect();
-    let (rise, latest) = (|rises: &[f64]| rises.iter().all(|&rise| rise > 1e-9), &rises[11..]);
-    rise(&rises[4..]) || rise(latest) && latest.iter().all(|a| latest.iter().all(|b| *a < 3.0 * b))
-}
-
-/// `doubt` is how far off the response at rest may be.
-fn margins_of(closed: &[Complex64], doubt: f64, dt: f64) -> (Margins, Vec<Point>) {
-    let spacing = TAU / (2 * (closed.len() - 1)) as f64;
-    let mut points: Vec<Point> =
-        closed.iter().enumerate().map(|(k, closed)| (spacing * k as f64, closed / (1.0 - closed))).collect();
-    // An integrator makes the gain at rest too large to measure, even as to its sign.
-    points[0] = (spacing * 1e-3, if (closed[0].re - 1.0).abs() < doubt { points[1].1 * 1e9 } else { points[0].1 });
-    let between = |frequency: f64| {
-        let k = ((frequency / spacing) as usize).min(points.len() - 2);
-        let ((low, a), (high, b)) = (points[k], points[k + 1]);
-        let share = libm::log(frequency / low) / libm::log(high / low);
-        let (sine, cosine) = libm::sincos(share * angle(b / a));
-        a * Complex64::new(cosine, sine) * libm::exp(share * log_size(b / a))
-    };
-    // A loop that answers a small signal with a repeatable one, which does not grow, is stable.
-    (Margins::of(&points, between, true, dt), points)
-}
-
-/// The margins shown by the opened signal in the three runs of a probe, and the response; or why there are none.
-pub fn measure(
-    excitations: &[Excitation; 2],
-    [quiet, first, second]: [&[f64]; 3],
-    dt: f64,
-) -> Result<(Margins, Vec<Point>), Unmeasured> {
-    let closed = smooth(&[excitations[0].closed_loop(first, quiet), excitations[1].closed_loop(second, quiet)]);
-    let peak = closed[0].iter().map(Complex64::norm_sqr).fold(0.0, f64::max);
-    if peak < SILENT {
-        return Err(Unmeasured::NoReturn);
+    /// The loop's margins, or the check that stands for them all.
+    pub fn measure(mut self) -> Result<Finding, Check> {
+        let Probe { after, every, .. } = self.probe;
+        let first = (after / every).next_power_of_two().clamp(FIRST_PERIOD[0], FIRST_PERIOD[1]);
+        let rows = self.affordable_rows.max(SCENARIOS_IN_A_PERIOD * after);
+        let longest = (1 << (rows / every).clamp(first, LONGEST_PERIOD).ilog2()) as usize;
+        self.probe = Probe { period: first as usize, variant: Variant::Quiet, amplitude: 0.0, ..self.probe };
+        let mut amplitude = None;
+        let mut distortion_before = f64::INFINITY;
+        let mut was_unstable = false;
+        let mut suspicion = 0;
+        // The least doubtful of the findings that were too doubtful to end with.
+        let mut best: Option<(Finding, f64)> = None;
+        loop {
+            let is_last = self.probe.period >= longest;
+            let quiet = (self.run)(self.probe)?;
+            let trial = match amplitude {
+                Some(amplitude) => self.trial(&quiet, amplitude)?,
+                None => self.best_trial(&quiet)?,
+            };
+            let finding = (trial.distortion <= SPOILED).then(|| self.finding(&trial, &mut suspicion)).flatten();
+            let doubt = |finding: &Finding| self.wanted.iter().map(|&metric| finding.doubt(metric)).fold(0.0, f64::max);
+            match finding.map(|finding| (doubt(&finding), finding)) {
+                Some((doubt, finding)) if doubt <= 1.0 && (finding.margins.stable || was_unstable) => {
+                    return Ok(finding);
+                }
+                // What looks unstable must do so again over a longer period.
+                Some((_, finding)) if !finding.margins.stable => (best, was_unstable) = (None, true),
+                Some((doubt, finding)) if best.as_ref().is_none_or(|best| doubt < best.1) => {
+                    (best, was_unstable) = (Some((finding, doubt)), false);
+                }
+                _ => {}
+            }
+            // A transient that outlasts the period spoils it too, but a longer one less.
+            let may_improve = self.probe.period == first as usize || trial.distortion < BETTER * distortion_before;
+            if is_last || trial.distortion > SPOILED && !may_improve {
+                return best.map(|(finding, _)| finding).ok_or_else(|| self.undecided(&trial, quiet.peak));
+            }
+            distortion_before = trial.distortion;
+            amplitude = (best.is_some() || was_unstable).then_some(trial.amplitude);
+            self.probe.period = longest.min(self.probe.period * LENGTHENING);
+        }
     }
-    if !closed[0].iter().zip(&closed[1]).all(|(a, b)| (a - b).norm_sqr() < RESPONSES_AGREE.powi(2) * peak) {
-        return Err(Unmeasured::Spoiled);
-    }
-    let motions = [excitations[0].motion(first, quiet), excitations[1].motion(second, quiet)];
-    if motions.iter().all(grows) {
-        return Err(Unmeasured::Grows);
-    }
-    let [[.., first_left], [.., second_left]] = motions;
-    let unsettled = first_left.max(second_left) + (closed[0][0] - closed[1][0]).re.abs();
-    let doubt = (DOUBT_FACTOR * unsettled + LEAST_DOUBT).min(RESPONSES_AGREE);
-    let [(margins, points), (again, _)] = closed.each_ref().map(|closed| margins_of(closed, doubt, dt));
-    if points[0].1.norm_sqr() > 1.0 && points[3].1.norm_sqr() < 1.0 {
-        return Err(Unmeasured::TooSlow);
-    }
-    let agree = |a: f64, b: f64, within: f64| a == b || (a - b).abs() <= within || a.is_nan() && b.is_nan();
-    let agreed = agree(margins.gain_db, again.gain_db, GAINS_AGREE_DB)
-        && agree(margins.phase_deg, again.phase_deg, PHASES_AGREE_DEG)
-        && agree(margins.delay_s, again.delay_s, DELAYS_AGREE * margins.delay_s.min(again.delay_s))
-        && agree(
-            margins.bandwidth_hz,
-            again.bandwidth_hz,
-            BANDWIDTHS_AGREE * margins.bandwidth_hz.min(again.bandwidth_hz),
-        );
-    if agreed { Ok((margins, points)) } else { Err(Unmeasured::Spoiled) }
 }

@@ -1,13 +1,10 @@
-//! The runs that measure a loop's margins.
+//! One run that measures a loop.
 
-use crate::circuit::SignalId;
-use crate::sim::Timeline;
+use serde::{Deserialize, Serialize};
 
-/// The fewest and the most samples in a period of the injected signal.
-const SHORTEST_PERIOD: u64 = 256;
-const LONGEST_PERIOD: u64 = 1 << 16;
+use crate::sim::SignalId;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Variant {
     /// It adds nothing, and shows what the loop does by itself.
     Quiet,
@@ -16,37 +13,37 @@ pub enum Variant {
     Half,
 }
 
-/// A signal added where the loop is opened, once the scenario has brought the loop to its operating point.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A signal added where the loop is opened, once the scenario has brought the loop to its operating point. The
+/// scenario's inputs keep their last values meanwhile.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
     pub signal: SignalId,
-    /// Its root mean square, if not a hundredth of the signal's peak in the scenario.
-    pub amplitude: Option<f64>,
+    /// The root mean square of the full variant.
+    pub amplitude: f64,
     pub variant: Variant,
-    /// The first row.
-    pub start: u64,
+    /// The scenario's last row.
+    pub after: u64,
     /// Rows between samples.
     pub every: u64,
-    /// Samples in a period. Two periods are run.
+    /// Samples in a period, a power of two. Two periods are run.
     pub period: usize,
 }
 
 impl Probe {
-    /// The three runs for a signal that is written `every` so many rows of a scenario.
-    pub fn set(signal: SignalId, amplitude: Option<f64>, every: u64, scenario: &Timeline) -> [Self; 3] {
-        let start = scenario.rows().next_multiple_of(every);
-        let period = (scenario.last() / every).next_power_of_two().clamp(SHORTEST_PERIOD, LONGEST_PERIOD) as usize;
-        [Variant::Quiet, Variant::Full, Variant::Half].map(|variant| Self {
-            signal,
-            amplitude,
-            variant,
-            start,
-            every,
-            period,
-        })
+    /// The row of the first sample.
+    pub fn start(&self) -> u64 {
+        (self.after + 1).next_multiple_of(self.every)
     }
 
     pub fn last_row(&self) -> u64 {
-        self.start + 2 * self.period as u64 * self.every
+        self.start() + (2 * self.period as u64 - 1) * self.every
+    }
+
+    pub fn rms(&self) -> f64 {
+        match self.variant {
+            Variant::Quiet => 0.0,
+            Variant::Full => self.amplitude,
+            Variant::Half => self.amplitude / 2.0,
+        }
     }
 }

@@ -11,6 +11,13 @@ use crate::plan::{Bounds, Metric};
 /// A loop's gain at a frequency in radians a sample. The loop is on the edge where its gain is -1.
 pub type Point = (f64, Complex64);
 
+/// At both ends of the band a gain is real, to within this share.
+const REAL_WITHIN: f64 = 1e-3;
+/// A larger gain at rest belongs to integrators, which no change of gain takes to the edge.
+const INTEGRATING: f64 = 1e6;
+/// A closed loop has no gain at rest if the log of that is below this.
+const NO_GAIN: f64 = -12.0;
+
 pub(super) fn log_size(value: Complex64) -> f64 {
     0.5 * libm::log(value.norm_sqr())
 }
@@ -26,9 +33,11 @@ pub struct Margins {
     pub gain_db: f64,
     pub phase_deg: f64,
     pub delay_s: f64,
-    /// NaN if the closed loop has no gain at rest.
+    /// At most the Nyquist frequency. NaN if the closed loop is unstable, or has no gain at rest.
     pub bandwidth_hz: f64,
     pub stable: bool,
+    /// The lowest frequency at which the gain is 1, in radians a sample; infinite if there is none.
+    pub(super) lowest_crossing: f64,
 }
 
 /// A loop's frequency response, thinned for a Bode plot.
@@ -79,49 +88,42 @@ impl Margins {
     pub(super) fn of(points: &[Point], mut at: impl FnMut(f64) -> Complex64, stable: bool, dt: f64) -> Self {
         let closed = |gain: Complex64| -log_size(gain.inv() + 1.0);
         let level = closed(points[0].1) - 0.15 * LN_10;
-        let (mut gain, mut phase, mut delay, mut excess) = (f64::INFINITY, f64::INFINITY, f64::INFINITY, f64::INFINITY);
-        let mut bandwidth = if level > -12.0 { f64::INFINITY } else { f64::NAN };
-        // At both ends the gain is real. A huge one at rest belongs to integrators, which no gain takes to the edge.
-        for end in [points[0].1, points[points.len() - 1].1]
-            .into_iter()
-            .filter(|end| end.re < 0.0 && end.im.abs() < -1e-3 * end.re && end.re > -1e6)
-        {
-            gain = gain.min(log_size(end).abs());
+        let [mut gain, mut phase, mut delay, mut excess, mut lowest_crossing] = [f64::INFINITY; 5];
+        let mut bandwidth = None;
+        for end in [points[0].1, points[points.len() - 1].1] {
+            if end.re < 0.0 && end.im.abs() < -REAL_WITHIN * end.re && end.re > -INTEGRATING {
+                gain = gain.min(log_size(end).abs());
+            }
         }
-        for pair in points.windows(2).map(|pair| [pair[0], pair[1]]) {
+        for &pair in points.array_windows() {
             let [a, b] = pair.map(|point| point.1);
             if (a.norm_sqr() > 1.0) != (b.norm_sqr() > 1.0) {
                 let (frequency, found) = root(pair, &mut at, log_size);
                 let lead = angle(-found);
-                (phase, delay, excess) = (
-                    phase.min(lead.abs()),
-                    delay.min(lead.rem_euclid(TAU) / frequency),
-                    excess.min(lead.abs() / frequency),
-                );
+                phase = phase.min(lead.abs());
+                delay = delay.min(lead.rem_euclid(TAU) / frequency);
+                excess = excess.min(lead.abs() / frequency);
+                lowest_crossing = lowest_crossing.min(frequency);
             }
             let near_worst =
                 || log_size(a).abs().min(log_size(b).abs()) < gain + 1.0 || log_size(a) * log_size(b) < 0.0;
             if (a.im > 0.0) != (b.im > 0.0) && (angle(-a) - angle(-b)).abs() < PI && near_worst() {
                 gain = gain.min(log_size(root(pair, &mut at, |gain| angle(-gain)).1).abs());
             }
-            if bandwidth == f64::INFINITY && closed(b) < level {
-                bandwidth = root(pair, &mut at, |gain| closed(gain) - level).0 / (TAU * dt);
+            if bandwidth.is_none() && closed(b) < level {
+                bandwidth = Some(root(pair, &mut at, |gain| closed(gain) - level).0);
             }
         }
+        let gain_db = gain * 20.0 / LN_10;
+        if stable {
+            let bandwidth_hz = if level > NO_GAIN { bandwidth.unwrap_or(PI) / (TAU * dt) } else { f64::NAN };
+            let (phase_deg, delay_s) = (phase.to_degrees(), delay * dt);
+            return Self { gain_db, phase_deg, delay_s, bandwidth_hz, stable, lowest_crossing };
+        }
         // An unstable loop that never crosses is as far from the edge as a sampled loop can be.
-        if !stable {
-            (phase, excess, bandwidth) =
-                (phase.min(PI), if excess.is_finite() { excess } else { 1.0 }, bandwidth.min(0.5 / dt));
-        }
-        let sign = if stable { 1.0 } else { -1.0 };
-        let delay_s = if stable { delay } else { -excess } * dt;
-        Self {
-            gain_db: sign * gain * 20.0 / LN_10,
-            phase_deg: sign * phase.to_degrees(),
-            delay_s,
-            bandwidth_hz: sign * bandwidth,
-            stable,
-        }
+        let phase_deg = -phase.min(PI).to_degrees();
+        let delay_s = -dt * if excess.is_finite() { excess } else { 1.0 };
+        Self { gain_db: -gain_db, phase_deg, delay_s, bandwidth_hz: f64::NAN, stable, lowest_crossing }
     }
 
     pub fn value(&self, metric: Metric) -> f64 {
@@ -140,8 +142,10 @@ impl Margins {
                 Check::unmeasured(Verdict::Inconclusive, "the closed loop has no gain at rest, so it has no bandwidth")
             }
             true => Check::bounded(value, bounds, || f64::NAN),
-            false => Check::pass(value, Some(bounds.margin(value)).filter(|margin| *margin < 0.0).unwrap_or(value))
-                .failed(f64::NAN, "the loop is unstable"),
+            false => {
+                let short = [bounds.margin(value), value, bounds.margin(0.0)].into_iter().find(|margin| *margin < 0.0);
+                Check::pass(value, short.unwrap_or(f64::NEG_INFINITY)).failed(f64::NAN, "the loop is unstable")
+            }
         }
     }
 }

@@ -126,15 +126,9 @@ impl<'a> Gallery<'a> {
         }
         let (outline, scenario) = (self.outline, &self.outline.scenarios[scenario]);
         let digest = |stretch: StoredRun| {
-            let clipped = |Limit { signal, low, high }: &Limit| {
-                // A device that works in 32 bits clips at the nearest such number.
-                let (floor, ceiling) = (low + low.abs() * 1e-7, high - high.abs() * 1e-7);
+            let clipped = |limit: &Limit| {
                 Some(
-                    stretch
-                        .signal(outline, signal)?
-                        .iter()
-                        .filter(|&&value| value <= floor || value >= ceiling)
-                        .count(),
+                    stretch.signal(outline, &limit.signal)?.iter().filter(|&&value| limit.is_reached_by(value)).count(),
                 )
             };
             let (rows, clipped) = (stretch.times.len(), scenario.limits.iter().map(clipped).collect::<Vec<_>>());

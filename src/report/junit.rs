@@ -21,11 +21,9 @@ fn case(name: String, suite: &str, verdict: Verdict, why: &str) -> TestCase {
         Verdict::Fail | Verdict::Inconclusive => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Verdict::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    status.set_type(verdict.name()).set_message(if verdict == Verdict::Partial {
-        "this is one shard; merge them for a verdict"
-    } else {
-        why
-    });
+    let why = if verdict == Verdict::Partial { "this is one shard; merge them for a verdict" } else { why };
+    // Jenkins shows the message, and GitLab only the element's text.
+    status.set_type(verdict.name()).set_message(why).set_description(why);
     let mut case = TestCase::new(name, status);
     case.set_classname(suite);
     case
@@ -85,5 +83,7 @@ pub fn junit_in_place_of(earlier: &str, error: &Error) -> Option<String> {
 fn document(suite: TestSuite) -> Result<String> {
     let mut report = Report::new(NAME);
     report.add_test_suite(suite);
-    report.to_string().map_err(|error| Error::Bench(format!("cannot write JUnit: {error}")))
+    let text = report.to_string().map_err(|error| Error::Bench(format!("cannot write JUnit: {error}")))?;
+    // The library counts the skipped tests on `testsuites` too, where Jenkins' schema has no place for that.
+    Ok(text.replacen(&format!(" skipped=\"{}\"", report.skipped), "", 1))
 }

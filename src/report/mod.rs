@@ -12,6 +12,7 @@ mod view;
 mod wiring;
 mod words;
 
+pub use crate::plan::figure;
 pub use csv::{TraceWriter, export_traces, is_trace_name};
 pub use guides::{Guide, guides};
 pub use junit::{junit, junit_in_place_of};
@@ -20,4 +21,4 @@ pub use render::{Report, Template, save, write_into};
 pub use thin::thin;
 pub use view::{CheckView, RunView, SignalView};
 pub use wiring::CircuitView;
-pub use words::{Row, count, figure, requirement_rows, scenario_rows, size_of_campaign, yield_in_words};
+pub use words::{Row, count, requirement_rows, scenario_rows, size_of_campaign, yield_in_words};

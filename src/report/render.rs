@@ -9,7 +9,7 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, syntax::Synta
 
 use super::figures::Gallery;
 use super::{Row, count, figure, requirement_rows, scenario_rows, size_of_campaign, yield_in_words};
-use crate::evidence::{Evidence, Folder, Manifest, REPORT};
+use crate::evidence::{Evidence, Folder, Manifest, PLOTS, REPORT};
 use crate::judge::Verdict;
 use crate::{Error, Result};
 
@@ -165,10 +165,10 @@ pub fn save(path: &Path, text: &str) -> Result<()> {
 /// Adds `report.md` and its plots to a folder that is about to be sealed.
 pub fn write_into(folder: &Folder, evidence: &Evidence) -> Result<()> {
     let mut report = Report::new(evidence)?;
-    folder.write(REPORT, report.render(&Template::markdown(), Some("report_plots"))?.as_bytes())?;
+    folder.write(REPORT, report.render(&Template::markdown(), Some(PLOTS))?.as_bytes())?;
     report
         .gallery
         .figures
         .iter()
-        .try_for_each(|figure| folder.write(&format!("report_plots/{}", figure.name), figure.svg.as_bytes()))
+        .try_for_each(|figure| folder.write(&format!("{PLOTS}/{}", figure.name), figure.svg.as_bytes()))
 }

@@ -4,16 +4,7 @@ use serde::Serialize;
 
 use crate::evidence::{Counts, Outline, RequirementOutline, Summary, Worst, Yield};
 use crate::judge::Verdict;
-
-/// A number to four significant digits.
-pub fn figure(value: f64) -> String {
-    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
-    match rounded.abs() {
-        0.0 => "0".into(),
-        1e-4..1e7 => rounded.to_string(),
-        _ => format!("{rounded:e}"),
-    }
-}
+use crate::plan::figure;
 
 /// A count with its thousands parted, and its noun.
 pub fn count(number: u64, noun: &str) -> String {

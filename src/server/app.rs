@@ -18,6 +18,7 @@ pub struct App {
     pub listed: Mutex<listing::Listed>,
     pub quick: Arc<Semaphore>,
     pub campaigns: Arc<Semaphore>,
+    pub queries: Arc<Semaphore>,
 }
 
 pub type State = axum::extract::State<Arc<App>>;

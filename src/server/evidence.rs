@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use super::guard::{Body, Failure, Reply};
+use super::guard::{Body, Failure, Reply, json};
 use super::listing::{EvidenceEntry, Listed};
 use super::simulate::{POINTS, id_of};
 use super::{App, State};
 use crate::campaign::{self, Settings};
 use crate::evidence::{
-    self, CAMPAIGN, CampaignFile, Diff, Drift, Evidence, MANIFEST, Manifest, StoredRun, StoredRuns, Verification,
+    self, CAMPAIGN, CampaignFile, Diff, Drift, Evidence, MANIFEST, Manifest, Part, StoredRun, StoredRuns, Verification,
 };
+use crate::isolate::{self, QueryReply};
 use crate::lock;
 use crate::report::{self, CircuitView, PassMap, Report, RunView, Template};
 use crate::{Error, plan, table};
@@ -106,6 +107,7 @@ pub struct Trust {
 }
 
 fn trace(evidence: &Evidence, run: u64, trust: &Trust, settings: &Settings) -> Reply<(StoredRun, Option<Drift>)> {
+    evidence.require_tables(|name| Part::of(name.as_ref()).is_none_or(|part| part.runs().contains(&run)))?;
     let outcome = evidence.outcome(run).map_err(|error| {
         if let Error::Usage(_) = error { Failure::missing(format!("run {run}")) } else { error.into() }
     })?;
@@ -193,14 +195,6 @@ pub struct QueryRequest {
     sql: String,
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct QueryReply {
-    columns: Vec<String>,
-    rows: Vec<Vec<Value>>,
-    /// Whether there were more than 10,000 rows.
-    truncated: bool,
-}
-
 #[utoipa::path(post, path = "/api/evidence/{id}/query", params(("id" = String, Path)), request_body = QueryRequest, responses((status = 200, body = QueryReply)))]
 pub async fn query(app: State, Path(id): Path<String>, Body(QueryRequest { sql }): Body<QueryRequest>) -> Reply {
     if table::reads_files(&sql) {
@@ -208,15 +202,11 @@ pub async fn query(app: State, Path(id): Path<String>, Body(QueryRequest { sql }
             "SQL in a request cannot read files; the tables are `runs`, `checks` and `telemetry`",
         ));
     }
+    let turns = app.queries.clone();
     app.0
-        .answer(move |app, _| {
-            let frame = app.evidence(&id)?.checked_query(&sql, Some(MOST_ROWS + 1))?;
-            let rows = (0..frame.rows().min(MOST_ROWS as usize)).map(|row| frame.json_row(row)).collect();
-            Ok(QueryReply {
-                columns: frame.names().into_iter().map(Into::into).collect(),
-                rows,
-                truncated: frame.rows() > MOST_ROWS as usize,
-            })
+        .work_in(turns, move |app, settings| {
+            let query = isolate::Query { folder: app.evidence(&id)?.path, sql, most_rows: MOST_ROWS };
+            Ok(json(&query.run(&settings)?))
         })
         .await
 }
@@ -238,7 +228,7 @@ pub async fn map(app: State, Path(id): Path<String>, Query(MapQuery { x, y, requ
         .answer(move |app, _| {
             let evidence = app.evidence(&id)?;
             // A cell of an unfinished campaign could look green on a few of its runs.
-            evidence.sealed()?;
+            evidence.require_intact(|name| !name.starts_with("telemetry/"))?;
             Ok(report::pass_map(&evidence, [x.as_deref(), y.as_deref()], requirement.as_deref())?)
         })
         .await

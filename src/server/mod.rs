@@ -35,6 +35,7 @@ use app::{App, State};
 /// How many requests may compute at once, of the quick kinds and of campaigns. The others wait their turn.
 const QUICK_AT_ONCE: usize = 8;
 const CAMPAIGNS_AT_ONCE: usize = 4;
+const QUERIES_AT_ONCE: usize = 2;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -126,6 +127,7 @@ pub fn serve(listener: TcpListener, folder: &Path, settings: &Settings) -> std::
         listed: Mutex::default(),
         quick: Arc::new(Semaphore::new(QUICK_AT_ONCE)),
         campaigns: Arc::new(Semaphore::new(CAMPAIGNS_AT_ONCE)),
+        queries: Arc::new(Semaphore::new(QUERIES_AT_ONCE)),
     });
     listener.set_nonblocking(true)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -92,6 +92,17 @@ impl Batch {
         self.horizon.set(u64::MAX);
     }
 
+    /// A batch of one lane's run alone.
+    pub fn alone(&self, lane: usize) -> Self {
+        let mut batch = Self::new(1, self.swept.len(), self.stop.clone());
+        batch.begin([self.runs[lane]].into_iter());
+        batch.samples.fill(self.samples[lane]);
+        for (own, column) in batch.swept.iter().zip(&self.swept) {
+            own.fill(0, column.get(0, lane));
+        }
+        batch
+    }
+
     #[inline]
     pub fn value(&self, param: Param, lane: usize) -> f64 {
         param.swept.map_or(param.value, |path| self.swept[path].get(0, lane))

@@ -1,7 +1,7 @@
 //! How a node refers to a signal.
 
 /// A signal's place among its loop's, and so among the columns of a trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct SignalId(pub usize);
 
 /// What a node reads.

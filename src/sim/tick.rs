@@ -26,6 +26,8 @@ type Deferred<'s, 'h> = Box<dyn FnOnce(&mut Tick<'s, 'h>) + 's>;
 pub struct Tick<'s, 'h> {
     pub scope: &'s Rc<Scope>,
     pub timeline: &'s Timeline,
+    /// The scenario's last row. A run that measures margins goes on past it.
+    pub scenario_end: u64,
     /// The scenario's random draws.
     pub draws: Stream,
     /// Whether the lanes of a batch may be different samples, and so have draws of their own.
@@ -43,6 +45,7 @@ pub struct Tick<'s, 'h> {
     recorded: IdMap<Column>,
     time: Option<Value<'s>>,
     first_row: Option<Value<'s>>,
+    last_tenth: Option<Value<'s>>,
     /// For each period in rows, whether a node that has it acts in this row.
     clocks: IdMap<Value<'s>, u64>,
     /// That condition for the node being built, unless it acts in every row.
@@ -106,6 +109,7 @@ impl<'s, 'h> Tick<'s, 'h> {
         Self {
             scope,
             timeline,
+            scenario_end: timeline.last(),
             draws: Stream::default(),
             samples_differ: false,
             is_lean: false,
@@ -117,6 +121,7 @@ impl<'s, 'h> Tick<'s, 'h> {
             recorded: IdMap::default(),
             time: None,
             first_row: None,
+            last_tenth: None,
             clocks: IdMap::default(),
             due: None,
             deferred: Vec::new(),
@@ -166,6 +171,13 @@ impl<'s, 'h> Tick<'s, 'h> {
     pub fn is_first_row(&mut self) -> Value<'s> {
         let first_row = self.first_row.unwrap_or_else(|| self.of_row(|row| f64::from(row.k == 0)).above(0.0));
         *self.first_row.insert(first_row)
+    }
+
+    /// Whether the row comes after the first of the run's last tenth.
+    pub fn is_in_last_tenth(&mut self) -> Value<'s> {
+        let first = self.timeline.last_tenth(0, self.timeline.last());
+        let is_in = self.last_tenth.unwrap_or_else(|| self.of_row(move |row| f64::from(row.k > first)).above(0.0));
+        *self.last_tenth.insert(is_in)
     }
 
     /// A signal in this row, which a node before has written.

@@ -35,6 +35,7 @@ impl Trace {
 }
 
 /// Collects a trace for each lane.
+#[derive(Default)]
 pub struct Recorder {
     signals: Vec<Column>,
     pub traces: Vec<Trace>,
@@ -72,23 +73,35 @@ impl Recorder {
 
 /// Runs that took place elsewhere: in another process, or long ago.
 pub trait TraceSource {
-    /// Replaces `trace` with all the rows of a lane's run, and tells how that ended.
-    fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Status;
+    /// Adds the next rows of a lane's run to `trace`, and tells how the run ended if they are its last.
+    ///
+    /// Only a batch of one run may come in pieces.
+    fn fetch(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> Option<Status>;
 }
 
 struct Playback<T> {
     source: T,
     signals: Vec<Column>,
     traces: Vec<Trace>,
+    /// Whether the first lane has rows yet to come.
+    is_unfinished: bool,
 }
 
-/// Makes whole traces the tick's first `signals` signals, so that they are judged by the same folds as any run.
+/// Makes traces the tick's first `signals` signals, so that they are judged by the same folds as any run.
 pub fn play_back<'h>(tick: &mut Tick<'_, 'h>, signals: usize, source: impl TraceSource + 'h) {
     let signals: Vec<Column> = (0..signals).map(|_| tick.scope.memory.tiled()).collect();
     for (signal, column) in signals.iter().enumerate() {
         tick.write(SignalId(signal), tick.scope.each_row(column));
     }
-    tick.add_hook(Playback { source, signals, traces: Vec::new() });
+    tick.add_hook(Playback { source, signals, traces: Vec::new(), is_unfinished: false });
+}
+
+impl<T: TraceSource> Playback<T> {
+    fn fetch(&mut self, batch: &Batch, lane: usize) {
+        let status = self.source.fetch(batch, lane, &mut self.traces[lane]);
+        self.is_unfinished = status.is_none();
+        batch.end(lane, status.unwrap_or_default());
+    }
 }
 
 impl<T: TraceSource> Hook for Playback<T> {
@@ -97,19 +110,27 @@ impl<T: TraceSource> Hook for Playback<T> {
         for pack in self.signals.iter().flat_map(Column::all) {
             pack.fill(0.0);
         }
-        for (lane, trace) in self.traces.iter_mut().enumerate() {
-            trace.signals.clear();
+        self.is_unfinished = false;
+        for lane in 0..self.traces.len() {
+            self.traces[lane] = Trace::default();
             if batch.statuses()[lane] == Status::Ok && !batch.stopped() {
-                let status = self.source.fetch(batch, lane, trace);
-                batch.end(lane, status);
+                self.fetch(batch, lane);
             }
         }
     }
 
-    fn feed(&mut self, tile: Tile, _: &Batch) {
+    fn feed(&mut self, tile: Tile, batch: &Batch) {
+        while self.is_unfinished && self.traces[0].first + (self.traces[0].rows() as u64) < tile.end() {
+            let trace = &mut self.traces[0];
+            for values in &mut trace.signals {
+                values.drain(..(tile.first - trace.first) as usize);
+            }
+            trace.first = tile.first;
+            self.fetch(batch, 0);
+        }
         for (lane, trace) in self.traces.iter().enumerate() {
             for (values, column) in trace.signals.iter().zip(&self.signals) {
-                let values = values.get(tile.first as usize..).unwrap_or_default();
+                let values = values.get((tile.first - trace.first) as usize..).unwrap_or_default();
                 for (row, &value) in column.all().chunks_exact(column.width()).zip(values).take(tile.times.len()) {
                     row[lane / LANES].set(lane % LANES, value);
                 }

@@ -1,8 +1,9 @@
 //! The plans in `tests/cases`, whose comments say what must happen:
 //!
 //! ```text
-//! # exit: 1                      the exit status of `xiloop run`
+//! # exit: 1|2                    the exit status of `xiloop run`, or those allowed
 //! # says: REGEX                  found in its output, in any letter case
+//! # args: --jobs 2               more of its arguments
 //! # board: FAULT                 run against a board with that fault
 //! # expect: 18.7 +- 0.01 <- SQL  the first value that `xiloop query` returns
 //! ```
@@ -17,8 +18,8 @@ use crate::board::FakeBoard;
 use crate::support::{Desk, repository};
 
 pub fn files(folder: &str) -> Vec<PathBuf> {
-    let files: Vec<_> =
-        fs::read_dir(repository("tests/cases").join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let all = fs::read_dir(repository("tests/cases").join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<_> = all.filter(|file| file.extension().is_some_and(|ending| ending == "yaml")).collect();
     assert!(files.len() >= 10);
     files
 }
@@ -29,9 +30,11 @@ fn check(folder: &str, connect: fn(FakeBoard) -> String) {
         let notes =
             |kind: &str| text.lines().filter_map(|line| line.strip_prefix(&format!("# {kind}: "))).collect::<Vec<_>>();
         let device = notes("board").first().map(|fault| connect(FakeBoard::new(fault)));
-        let outcome =
-            desk.run(&text, "out", &device.iter().flat_map(|device| ["--device", device]).collect::<Vec<_>>());
-        assert_eq!(outcome.status.to_string(), notes("exit")[0], "{name}: {outcome:?}");
+        let mut arguments = vec!["run", file.to_str().unwrap(), "--out", "out"];
+        arguments.extend(device.iter().flat_map(|device| ["--device", device]));
+        arguments.extend(notes("args").into_iter().flat_map(str::split_whitespace));
+        let outcome = desk.xiloop(&arguments);
+        assert!(notes("exit")[0].split('|').any(|status| status == outcome.status.to_string()), "{name}: {outcome:?}");
         assert_eq!(desk.path("out").exists(), outcome.status != 2, "{name}");
         let output = Regex::new("# .*").unwrap().replace_all(&(outcome.stdout + &outcome.stderr), "").into_owned();
         for pattern in notes("says") {
@@ -75,6 +78,11 @@ fn refused() {
 #[test]
 fn systems() {
     check("systems", over_tcp);
+}
+
+#[test]
+fn verdicts() {
+    check("verdicts", over_tcp);
 }
 
 #[test]

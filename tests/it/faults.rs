@@ -253,7 +253,7 @@ fn a_part_whose_trace_was_lost_is_run_again_on_resuming() {
 #[test]
 fn a_run_too_long_to_judge_whole_is_refused() {
     let plan = format!("{DEMO}metrics: {{effort: sum(command)}}").replace("duration: 3", "duration: 900000");
-    Desk::new().run(&plan, "out", &[]).exits(2).says("past the limit of 10^8");
+    Desk::new().run(&plan, "out", &[]).exits(2).says("past the limit of 5 x 10^7 values");
 }
 
 #[cfg(target_os = "linux")]

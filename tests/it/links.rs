@@ -25,14 +25,13 @@ fn sweep(runs: u32) -> String {
 fn a_run_is_a_reset_its_parameters_its_setpoints_its_ticks_and_a_reset() {
     let (board, requests) = FakeBoard::new("none").recorded();
     let plan =
-        SHORT.replace("setpoint: 1, duration: 0.05", "setpoint: {steps: [[0.0001, 2]]}, duration: 0.0001, dt: 5e-5");
-    Desk::new().run(&plan, "out", &["--device", &socket(board.listen())]).exits(0);
+        SHORT.replace("setpoint: 1, duration: 0.05", "setpoint: {steps: [[5e-5, 2]]}, duration: 0.0001, dt: 5e-5");
+    let device = format!("{{type: socket, port: {}, repeats: false}}", board.listen());
+    Desk::new().run(&plan, "out", &["--device", &device]).exits(0);
     let requests = requests.lock().unwrap();
     let run: Vec<&String> = requests.iter().skip_while(|request| *request != "I").skip(1).collect();
-    assert_eq!(
-        run,
-        ["R", "P kp 2", "P ki 1", "P kd 0.05", "S 0", "T 0 0.00005", "T 0 0.00005", "S 2", "T 0 0.00005", "R"]
-    );
+    assert_eq!(run[..8], ["R", "P kp 2", "P ki 1", "P kd 0.05", "S 0", "T 0 0.00005", "S 2", "T 0 0.00005"]);
+    assert!(run[8].starts_with("T ") && run[9..] == ["R"], "{run:?}");
 }
 
 #[test]
@@ -46,7 +45,7 @@ fn a_bad_reply_is_quoted_with_its_tick() {
         Desk::new()
             .run(SHORT, "out", &["--device", &socket(FakeBoard::new(fault).listen())])
             .exits(3)
-            .says("at tick 39")
+            .says("at tick 33") // The board counts from 1, and the check of its reset took six.
             .says(says);
     }
 }
@@ -88,7 +87,7 @@ fn runs_never_overlap_on_one_port_while_two_ports_do() {
             // Each board's first run waits for the other's, so the campaign ends only if both are under way at once.
             "S" if !met.swap(true, SeqCst) => _ = meeting.wait(),
             "T" => _ = ticks.fetch_add(1, SeqCst),
-            "R" => _ = overlapped.fetch_or(![0, 51].contains(&ticks.swap(0, SeqCst)), SeqCst),
+            "R" => _ = overlapped.fetch_or(![0, 3, 51].contains(&ticks.swap(0, SeqCst)), SeqCst),
             _ => {}
         };
         FakeBoard::new("none").spied(spy).listen()

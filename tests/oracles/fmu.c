@@ -30,6 +30,7 @@ typedef void (*Logger)(void *, int status, const char *category, const char *mes
 typedef struct {
     double v[VARIABLES], gain;
     enum { INSTANTIATED, INITIALISING, STEPPING } state;
+    int last_status;
     Logger logger;
     void *environment;
 } Model;
@@ -185,7 +186,20 @@ int fmi2EnterInitializationMode(Model *m) {
     return OK;
 }
 
-int fmi2DoStep(Model *m, double t, double h, Boolean no_rollback) { return step(m, t, h); }
+int fmi2DoStep(Model *m, double t, double h, Boolean no_rollback) { return m->last_status = step(m, t, h); }
+
+int fmi2GetBooleanStatus(Model *m, int kind, Boolean *value) {
+    enum { DO_STEP_STATUS, PENDING_STATUS, LAST_SUCCESSFUL_TIME, TERMINATED };
+    if (kind != TERMINATED || m->last_status != DISCARD) { return say(m, ERROR, "no such status", kind, 0); }
+#ifdef STATUS_UNAVAILABLE
+    /* The value of a call that failed means nothing. */
+    *value = true;
+    return DISCARD;
+#else
+    *value = m->v[FAULT] == TERMINATES;
+    return OK;
+#endif
+}
 #else
 ACCESS(Float64, double, REAL)
 ACCESS(Int32, int32_t, INTEGER)

@@ -1,4 +1,4 @@
-"""Builds FMUs from fmu.c. The benchmarks use it too."""
+"""Builds FMUs from C. The benchmarks use it too."""
 
 import platform
 import subprocess
@@ -69,18 +69,23 @@ def binary_name(version: int) -> str:
     return f"binaries/{f'{system}64' if version == 2 else f'{machine}-{system}'}/model.{suffix}"
 
 
-def contents(folder: Path, version: int, role: str, *defines: str) -> dict[str, bytes]:
-    """The files of an FMU by name. Its library is compiled in `folder`, once."""
-    library = folder / "-".join([f"fmi{version}", *defines])
+def compiled(source: Path, folder: Path, version: int, *defines: str) -> bytes:
+    """The library of an FMU. It is compiled in `folder`, once."""
+    library = folder / "-".join([source.stem, f"fmi{version}", *defines])
     if not library.exists():
         flags = ["-O2", "-shared", "-fPIC", "-Wall", "-Werror", f"-DFMI={version}", *(f"-D{name}" for name in defines)]
-        # The standards have an FMU export every function. Those that fmu.c lacks answer Error.
+        # The standards have an FMU export every function. Those that the source lacks answer Error.
         names = [name for name in dir(FMU2Slave if version == 2 else FMU3Slave) if name.startswith(f"fmi{version}")]
         stubs = "".join(f"__attribute__((weak)) int {name}(void) {{ return 3; }}\n" for name in names).encode()
-        subprocess.run(["cc", *flags, str(SOURCE), "-xc", "-", "-lm", "-o", str(library)], input=stubs, check=True)
+        subprocess.run(["cc", *flags, str(source), "-xc", "-", "-lm", "-o", str(library)], input=stubs, check=True)
+    return library.read_bytes()
+
+
+def contents(folder: Path, version: int, role: str, *defines: str) -> dict[str, bytes]:
+    """The files of an FMU of fmu.c, by name."""
     return {
         "modelDescription.xml": description(version, role, "ONCE_PER_PROCESS" in defines).encode(),
-        binary_name(version): library.read_bytes(),
+        binary_name(version): compiled(SOURCE, folder, version, *defines),
         "resources/data/gain.txt": b"2.5\n",
     }
 

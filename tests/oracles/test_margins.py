@@ -135,7 +135,7 @@ LOOPS = {
 @pytest.mark.parametrize("name", LOOPS)
 def test_loop(run, name):
     *plant, kp, ki, kd = LOOPS[name]
-    assert_margins(run(plan(*plant, kp=kp, ki=ki, kd=kd)), single_loop(*plant, kp=kp, ki=ki, kd=kd))
+    assert_margins(run(plan(*plant, kp=kp, ki=ki, kd=kd, out_max=1e6)), single_loop(*plant, kp=kp, ki=ki, kd=kd))
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -214,11 +214,7 @@ def test_injection_into_the_firmware(run, name, duration):
 def test_injection_is_right_or_does_not_pass(run, name, duration):
     """However short the run, and whether or not the loop is stable."""
     *plant, kp, ki, kd = LOOPS[name]
-    law = {"sum": "sum + (setpoint - measurement) * dt", "command": "kp * (setpoint - measurement) + ki * sum"}
-    law["command"] += " + kd * (setpoint - measurement - before) / dt"
-    device = {"type": "equations", "reads": ["setpoint", "measurement"], "writes": ["command"]}
-    device |= {"states": {"sum": 0, "before": 0}, "each_tick": law | {"before": "setpoint - measurement"}}
-    campaign = run(plan(*plant, device, duration, kp=kp, ki=ki, kd=kd))
+    campaign = run(plan(*plant, FIRMWARE, duration, kp=kp, ki=ki, kd=kd, out_max=1e18))
     for metric, wanted, tolerance in zip(NAMES[:2], single_loop(*plant, kp=kp, ki=ki, kd=kd), INJECTED, strict=False):
         check = campaign.checks[0, metric]
         if check["verdict"] == "PASS":
@@ -227,12 +223,12 @@ def test_injection_is_right_or_does_not_pass(run, name, duration):
             assert check["verdict"] == "INCONCLUSIVE" or wanted < 0, check
 
 
-def test_injection_into_a_pendulum_gives_the_margins_where_it_rests(run):
+def test_a_pendulum_has_the_margins_of_where_it_rests(run):
     plant = {"type": "equations", "inputs": ["command"], "states": {"x": 0, "v": 0}, "outputs": {"angle": "x"}}
     plant["derivatives"] = {"x": "v", "v": "command - 9.81 * sin(x) - 0.5 * v"}
     gains = {"kp": 30, "ki": 40, "kd": 6}
     campaign = run(plan(1, 1, 0.01, duration=20, out_max=1000, **gains) | {"plant": plant})
-    assert_margins(campaign, single_loop([1], [1, 0.5, 9.81 * math.cos(1)], 0.01, **gains), INJECTED)
+    assert_margins(campaign, single_loop([1], [1, 0.5, 9.81 * math.cos(1)], 0.01, **gains))
 
 
 def test_seeded_noise_is_the_same_in_each_probe_and_cancels(run):
@@ -247,7 +243,7 @@ NOISY = {
     "type": "equations",
     "reads": ["setpoint", "measurement"],
     "writes": ["command"],
-    "each_tick": {"command": "setpoint - measurement + 0.3 * sin(1e9 * measurement)"},
+    "each_tick": {"command": "setpoint - measurement + 0.3 * sign(sin(1e9 * measurement))"},
 }
 
 

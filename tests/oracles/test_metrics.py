@@ -62,7 +62,7 @@ def measure(requirement, trace):
         "max": y.max(),
         "mean": y.mean(),
         "rms": math.sqrt(np.mean(y**2)),
-        "ripple": np.ptp(y[tail]),
+        "ripple": np.ptp(y if {"from", "to"} & requirement.keys() else y[tail]),
     }[name], True
 
 

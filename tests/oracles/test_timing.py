@@ -73,7 +73,7 @@ def worst(verdicts):
 
 def reaction(rule, k, b, c):
     """The rows from trigger k to its response, given B and C as lists that go on past the run."""
-    end = window(rule)[1]
+    end = max(window(rule)[1], k + math.floor(rows_of(rule["within"])))
     if "until" in rule:
         end = next((row - 1 for row in range(k + 1, len(c)) if c[row]), end)
     for j in range(k, len(b)):
@@ -105,7 +105,7 @@ def judge_trigger(rule, k, case):
         return "INCONCLUSIVE", reactions
     # The last tenth is at least two rows, since one alone shows nothing held.
     rest = window(rule)[1] - k
-    late = rule.get("hold") == "end" and max(reactions) > max(rest - max(rest // 10, 1), 0)
+    late = rule.get("hold") == "end" and latest <= rest and max(reactions) > max(rest - max(rest // 10, 1), 0)
     return "INCONCLUSIVE" if late else "PASS", reactions
 
 
@@ -239,7 +239,7 @@ def test_matches(run):
     ]
     other_device = playback([{"x": values} for values in others])
     rules = [
-        {"matches": {"device": other_device}, "signal": "x", "abs": absolute, "rel": relative, "time": seconds(rows)}
+        {"matches": {"device": other_device, "follows": ["device.case"]}, "signal": "x", "abs": absolute, "rel": relative, "time": seconds(rows)}
         | random_window(rng)
         for absolute, relative in [(0, 0), (0.25, 0), (0, 0.125), (0.125, 0.0625)]
         for rows in [0, 1, 2.5, 3]
@@ -251,11 +251,15 @@ def test_matches(run):
         differences, broken = [], []
         for row in range(first, min(last, LAST) + 1):
             # A trace is a line through its rows, so it takes every value between the extremes of a stretch.
-            near = np.interp(np.arange(row - reach, row + reach + 0.25, 0.5), np.arange(LAST + 1), other)
-            nearest = np.clip(ours[number][row], near.min(), near.max())
-            differences.append(abs(ours[number][row] - nearest))
-            if differences[-1] > rule["abs"] + rule["rel"] * abs(nearest):
-                broken.append(seconds(row))
+            times, own = np.arange(row - reach, row + reach + 0.25, 0.5), ours[number]
+            near_own, near_other = (np.interp(times, np.arange(LAST + 1), trace) for trace in (own, other))
+            for one, another in [
+                (own[row], np.clip(own[row], near_other.min(), near_other.max())),
+                (np.clip(other[row], near_own.min(), near_own.max()), other[row]),
+            ]:
+                differences.append(abs(one - another))
+                if differences[-1] > rule["abs"] + rule["rel"] * abs(another):
+                    broken.append(seconds(row))
         what = ({key: value for key, value in rule.items() if key != "matches"}, check, ours[number], other)
         assert check["verdict"] == ("FAIL" if broken else "INCONCLUSIVE" if last > LAST else "PASS"), what
         assert check["t"] == min(broken, default=None), what

@@ -1,6 +1,6 @@
 //! A user's C files to a shared library, cached by everything that goes into it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{fs, io};
@@ -30,10 +30,14 @@ const LINKER_FLAGS: &[&str] = if cfg!(target_os = "linux") {
 
 #[derive(Debug, thiserror::Error)]
 pub enum BuildError {
-    #[error("cannot run the C compiler `{}`: {source}; install gcc or clang, or set CC", compiler().display())]
+    #[error("cannot run the C compiler `{}`: {source}; install gcc or clang, or set CC", compiler().get_program().display())]
     NoCompiler { source: io::Error },
     #[error("the C code does not compile:\n{output}")]
     Rejected { output: String },
+    #[error(
+        "the C compiler cannot list the headers that the code includes, so a change in one would go unseen:\n{output}"
+    )]
+    Unlisted { output: String },
     #[error("there is no folder to cache builds in; set HOME")]
     NoHome,
     #[error("cannot create {}: {source}; set XDG_CACHE_HOME", path.display())]
@@ -60,14 +64,35 @@ pub struct Build<'a> {
     folder: &'a Path,
     /// The sources, the headers that they include apart from the system's, and the files that the flags name.
     pub files: Vec<PathBuf>,
+    /// What was said if the headers could not be listed.
+    complaint: Option<String>,
 }
 
-fn compiler() -> OsString {
-    std::env::var_os("CC").unwrap_or_else(|| if cfg!(windows) { "gcc" } else { "cc" }.into())
+/// `CC` may be several words, as `ccache gcc` is, unless it is the path of a file.
+fn compiler() -> Command {
+    let named = std::env::var("CC").unwrap_or_default();
+    let mut words =
+        if Path::new(&named).is_file() { vec![&*named] } else { named.split_whitespace().collect() }.into_iter();
+    let mut command = Command::new(words.next().unwrap_or(if cfg!(windows) { "gcc" } else { "cc" }));
+    command.args(words);
+    command
 }
 
 fn run(command: &mut Command) -> Result<Output, BuildError> {
     command.output().map_err(|source| BuildError::NoCompiler { source })
+}
+
+/// What a compiler printed, if it succeeded.
+fn succeeded(output: Output) -> Result<Vec<u8>, BuildError> {
+    match output.status.success() {
+        true => Ok(output.stdout),
+        false => Err(BuildError::Rejected { output: String::from_utf8_lossy(&output.stderr).trim_end().into() }),
+    }
+}
+
+fn cache() -> Result<PathBuf, BuildError> {
+    let path = dirs::cache_dir().ok_or(BuildError::NoHome)?.join("xiloop").join("c");
+    fs::create_dir_all(&path).map(|()| path.clone()).map_err(|source| BuildError::NoCache { path, source })
 }
 
 fn digest(file: &Path) -> Result<impl AsRef<[u8]>, BuildError> {
@@ -104,44 +129,60 @@ fn scratch(within: &Path) -> Result<tempfile::TempDir, BuildError> {
 }
 
 impl<'a> Build<'a> {
-    /// Asks the compiler which headers the sources need. If it cannot tell, building will show why.
+    /// Asks the compiler which headers the sources need. If it cannot tell, building fails and shows why.
     pub fn new(code: &'a CSources, folder: &'a Path) -> Self {
-        let mut build = Self { code, folder, files: code.sources.iter().cloned().chain(linked(&code.flags)).collect() };
-        // Headers in a system folder would not be listed.
-        let listing = code
-            .flags
-            .iter()
-            .map(Argument::as_os_str)
-            .map(|flag| if flag == "-isystem" || flag == "-idirafter" { "-I".as_ref() } else { flag });
-        if let Ok(scratch) = scratch(&std::env::temp_dir())
-            && let Ok(rules) = run(build.command(scratch.path(), listing).arg("-MM"))
-        {
-            let ours = dunce::canonicalize(scratch.path()).unwrap_or_default();
-            let rules =
-                String::from_utf8_lossy(&rules.stdout).replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-            let named = rules
-                .split_ascii_whitespace()
-                .filter_map(|word| dunce::canonicalize(folder.join(word.replace('\0', " "))).ok());
-            build.files.extend(named.filter(|file| file.is_file() && !file.starts_with(&ours)));
+        let files = code.sources.iter().cloned().chain(linked(&code.flags)).collect();
+        let mut build = Self { code, folder, files, complaint: None };
+        match build.headers() {
+            Ok(headers) => build.files.extend(headers),
+            Err(why) => build.complaint = Some(why.to_string()),
         }
         build.files.sort();
         build.files.dedup();
         build
     }
 
+    fn headers(&self) -> Result<Vec<PathBuf>, BuildError> {
+        // Headers in a system folder would not be listed.
+        let as_own = |flag: &'a OsStr| if flag == "-isystem" || flag == "-idirafter" { "-I".as_ref() } else { flag };
+        let scratch = scratch(&cache()?)?;
+        let mut command = self.command(scratch.path(), self.code.flags.iter().map(Argument::as_os_str).map(as_own));
+        for folder in std::env::var_os("C_INCLUDE_PATH").iter().flat_map(std::env::split_paths) {
+            command.env_remove("C_INCLUDE_PATH").arg("-I").arg(folder);
+        }
+        // clang warns of the linker's flags here, which `-Werror` would make an error.
+        let rules = succeeded(run(command.args(["-w", "-MM"]))?)?;
+        let rules = String::from_utf8_lossy(&rules).replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
+        let ours = dunce::canonicalize(scratch.path()).unwrap_or_default();
+        let named = rules.split_ascii_whitespace().map(|word| self.folder.join(word.replace('\0', " ")));
+        Ok(named.flat_map(dunce::canonicalize).filter(|file| file.is_file() && !file.starts_with(&ours)).collect())
+    }
+
     fn command(&self, scratch: &Path, flags: impl Iterator<Item = &'a OsStr>) -> Command {
-        let mut command = Command::new(compiler());
+        let mut command = compiler();
         command.current_dir(self.folder).args(FLAGS);
         for include in self.code.include.iter().map(PathBuf::as_path).chain([scratch]) {
             command.arg("-I").arg(include);
         }
-        command.args(&self.code.sources).args(flags);
+        // The three functions must be found in the library, whatever the flags say.
+        command.args(&self.code.sources).args(flags).arg("-fvisibility=default");
         command
+    }
+
+    /// What the compiler makes of flags that ask for this computer's own processor. A cache may be shared with others.
+    fn processor(&self) -> Result<Vec<u8>, BuildError> {
+        let mut command = compiler();
+        let is_native = |flag: &&OsStr| flag.as_encoded_bytes().ends_with(b"=native");
+        command.args(self.code.flags.iter().map(Argument::as_os_str).filter(is_native));
+        if !command.get_args().any(|flag| is_native(&flag)) {
+            return Ok(Vec::new());
+        }
+        Ok(run(command.args(["-dM", "-E", "-x", "c", "-"]))?.stdout)
     }
 
     /// Builds the library, unless the cache has it.
     pub fn library(&self) -> Result<Library, BuildError> {
-        let version = run(Command::new(compiler()).arg("--version"))?.stdout;
+        let version = run(compiler().arg("--version"))?.stdout;
         let mut content = Sha256::new();
         for file in &self.files {
             content.update(digest(file)?);
@@ -150,24 +191,24 @@ impl<'a> Build<'a> {
         let CSources { sources, include, flags, .. } = self.code;
         let recipe =
             format!("{content} {sources:?} {include:?} {flags:?} {:?} {FLAGS:?} {LINKER_FLAGS:?} {HEADER}", self.files);
-        let key = hex::encode(Sha256::new().chain_update(recipe).chain_update(&version).finalize());
+        let toolchain = [format!("{:?}", compiler()).into_bytes(), version.clone(), self.processor()?].concat();
+        let key = hex::encode(Sha256::new().chain_update(recipe).chain_update(toolchain).finalize());
         let compiler = String::from_utf8_lossy(&version).lines().next().unwrap_or_default().to_owned();
         let identity = format!("sources {}, built by {compiler}", &content[..16]);
 
-        let cache = dirs::cache_dir().ok_or(BuildError::NoHome)?.join("xiloop").join("c");
+        let cache = cache()?;
         let named = |key: String| cache.join(key).with_extension(std::env::consts::DLL_EXTENSION);
         let mut path = named(key);
         let repeats = flags.iter().all(is_plain);
-        if repeats && path.is_file() {
+        if repeats && self.complaint.is_none() && path.is_file() {
             return Ok(Library { path, identity });
         }
-        fs::create_dir_all(&cache).map_err(|source| BuildError::NoCache { path: cache.clone(), source })?;
         let scratch = scratch(&cache)?;
         let built = scratch.path().join("library").with_extension(std::env::consts::DLL_EXTENSION);
         let mut command = self.command(scratch.path(), flags.iter().map(Argument::as_os_str));
-        let output = run(command.arg(scratch.path().join("required.c")).args(LINKER_FLAGS).arg("-o").arg(&built))?;
-        if !output.status.success() {
-            return Err(BuildError::Rejected { output: String::from_utf8_lossy(&output.stderr).trim_end().into() });
+        succeeded(run(command.arg(scratch.path().join("required.c")).args(LINKER_FLAGS).arg("-o").arg(&built))?)?;
+        if let Some(output) = self.complaint.clone() {
+            return Err(BuildError::Unlisted { output });
         }
         if !repeats {
             path = named(hex::encode(digest(&built)?));

@@ -13,8 +13,8 @@ use crate::components::{
     Component, Isolation, Kind, Limit, Pace, Pins, Prepared, Reuse, Rung, Site, Traits, Trouble, Type, Unlisted,
     argument, firmware, pid,
 };
-use crate::plan::Params;
 use crate::plan::keys::{self, Key, Place, Shape, key};
+use crate::plan::{Carrier, Params, Rule};
 use crate::sim::Tick;
 
 const KEYS: [Key; 4] = [
@@ -28,7 +28,7 @@ pub static DEVICE: Type = Type {
     name: "c",
     doc: "C code, built for this computer.",
     traits: Traits {
-        rung: Rung::PiL,
+        rung: Rung::SiL,
         runs_code: true,
         isolated: true,
         hosted: false,
@@ -90,6 +90,10 @@ impl Kind for CSources {
 
     fn unlisted(&self, name: &str) -> Unlisted {
         firmware::unlisted(name)
+    }
+
+    fn rules(&self, params: &Params, _: f64) -> Vec<Rule> {
+        firmware::rules(params, Carrier::Float)
     }
 
     fn limits(&self, pins: &Pins) -> Vec<Limit> {

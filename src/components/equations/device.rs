@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::names::{Names, assignments, assigns};
+use super::names::{Names, assignments, assigns, depend_on};
+use super::small_signal::{Jacobian, SmallSignalLogic};
 use super::values::Values;
+use crate::compile;
 use crate::components::{Component, Declaration, Kind, Pace, Pins, Site, Traits, Type};
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::{Reader, suggest};
@@ -73,6 +75,39 @@ fn read(reader: &Reader, declaration: &mut Declaration) -> Option<Arc<dyn Kind>>
     Some(Arc::new(Logic { reads: reads.clone(), writes: writes.clone(), states, each_tick }))
 }
 
+impl Logic {
+    fn values<'a, 's>(&self, pins: &'a Pins, tick: &Tick<'s, '_>) -> Values<'a, 's> {
+        Values::new(tick.scope, pins.dt(tick.timeline), &pins.params, |param| tick.free_param(param))
+    }
+
+    /// What it keeps from tick to tick: its states, and each write that is read before it is assigned.
+    fn remembered(&self) -> Vec<&Name> {
+        let is_read_first = |write: &&Name| {
+            let assigned = self.each_tick.iter().position(|(name, _)| name.text == write.text).unwrap_or_default();
+            !assigns(&self.states, write)
+                && self.each_tick[..=assigned].iter().any(|(_, formula)| formula.expr.reads(&write.text))
+        };
+        self.states.iter().map(|(name, _)| name).chain(self.writes.iter().filter(is_read_first)).collect()
+    }
+
+    /// From what it remembers and then its reads, to what it will remember and then its writes.
+    fn tick<'s>(&self, pins: &Pins, tick: &mut Tick<'s, '_>, given: &[compile::Value<'s>]) -> Vec<compile::Value<'s>> {
+        let mut values = self.values(pins, tick);
+        let remembered = self.remembered();
+        // A write that it also reads is as it remembers that.
+        for (name, &value) in
+            self.reads.iter().zip(&given[remembered.len()..]).chain(remembered.iter().copied().zip(given))
+        {
+            values.define(&name.text, value);
+        }
+        if self.each_tick.iter().any(|(_, formula)| formula.expr.reads("t")) {
+            values.define("t", tick.time());
+        }
+        values.assign(&self.each_tick);
+        remembered.into_iter().chain(&self.writes).map(|name| values.get(name)).collect()
+    }
+}
+
 impl Kind for Logic {
     fn type_name(&self) -> &str {
         DEVICE.name
@@ -82,34 +117,32 @@ impl Kind for Logic {
         DEVICE.traits
     }
 
-    fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
-        let mut values = Values::new(tick.scope, pins.dt(tick.timeline), &pins.params, |param| tick.free_param(param));
-        let initial = values.of_all(&self.states);
-        let mut carried: Vec<_> =
-            self.states.iter().zip(initial).map(|((name, _), initial)| (name, tick.state(initial))).collect();
-        // A write is a state too, if it is read before it is assigned.
-        for write in self.writes.iter().filter(|write| !assigns(&self.states, write)) {
-            let assigned = self.each_tick.iter().position(|(name, _)| name.text == write.text).unwrap_or_default();
-            if self.each_tick[..=assigned].iter().any(|(_, formula)| formula.expr.reads(&write.text)) {
-                carried.push((write, tick.state(0.0)));
-            }
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
+        let initial = self.values(pins, tick).of_all(&self.states);
+        let remembered = self.remembered();
+        let initial = initial.into_iter().chain(std::iter::repeat(tick.scope.constant(0.0)));
+        let states: Vec<_> = initial.take(remembered.len()).map(|initial| tick.state(initial)).collect();
+        let mut given: Vec<_> = states.iter().map(|state| state.now).collect();
+        given.extend(pins.reads.iter().map(|&read| tick.read(read)));
+        let results = self.tick(pins, tick, &given);
+        for (state, &next) in states.iter().zip(&results) {
+            tick.keep(state, next);
         }
-        for (name, &read) in self.reads.iter().zip(&pins.reads) {
-            values.define(&name.text, tick.read(read));
+        for (&signal, &value) in pins.writes.iter().zip(&results[states.len()..]) {
+            tick.write(signal, value);
         }
-        for (name, state) in &carried {
-            values.define(&name.text, state.now);
+        if let Some(linear) = site.linear {
+            let leaves: Vec<_> = given.iter().map(|_| tick.scope.fixed(0.0)).collect();
+            let results = self.tick(pins, tick, &leaves);
+            let actual: Vec<_> = leaves.iter().copied().zip(given).collect();
+            let jacobian = Jacobian::new(linear, tick, [&results, &leaves], &actual);
+            let every = pins.every(tick.timeline);
+            linear.add(SmallSignalLogic { jacobian, states: states.len(), pins: pins.clone(), every });
         }
-        if self.each_tick.iter().any(|(_, formula)| formula.expr.reads("t")) {
-            values.define("t", tick.time());
-        }
-        values.assign(&self.each_tick);
-        for (name, state) in &carried {
-            tick.keep(state, values.get(name));
-        }
-        for (name, &signal) in self.writes.iter().zip(&pins.writes) {
-            tick.write(signal, values.get(name));
-        }
+    }
+
+    fn depends_on(&self, param: &str) -> bool {
+        depend_on(self.writes.iter().map(|write| write.text.as_str()), param, &[&self.states, &self.each_tick])
     }
 
     fn document(&self, _: &Component, _: Place) -> Value {

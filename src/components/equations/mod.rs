@@ -5,6 +5,7 @@ mod device;
 mod dynamics;
 mod names;
 mod plant;
+mod small_signal;
 mod values;
 
 pub use device::DEVICE;

@@ -1,5 +1,7 @@
 //! The names that a component's own expressions may use.
 
+use std::collections::HashSet;
+
 use crate::plan::read::{Node, Reader};
 use crate::plan::{Assignments, Formula, Name, Params};
 
@@ -74,4 +76,17 @@ pub fn assignments(reader: &Reader, node: &Node, key: &str) -> Assignments {
         Some((name, formula))
     };
     entries.filter_map(read).collect()
+}
+
+/// Whether any of some names is worked out from another, through any chain of these assignments.
+pub fn depend_on<'a>(names: impl Iterator<Item = &'a str>, other: &str, lists: &[&'a Assignments]) -> bool {
+    let mut pending: Vec<&str> = names.collect();
+    let mut seen = HashSet::new();
+    while let Some(name) = pending.pop() {
+        if seen.insert(name) {
+            let formulas = lists.iter().copied().flatten().filter(|(target, _)| target.text == name);
+            pending.extend(formulas.flat_map(|(_, formula)| &formula.expr.names).map(|(read, _)| read.as_str()));
+        }
+    }
+    seen.contains(other)
 }

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::affine::{self, Matrices};
 use super::dynamics::{Dynamics, Variables};
-use super::names::{Names, assignments, assigns};
+use super::names::{Names, assignments, assigns, depend_on};
+use super::small_signal::{Jacobian, SmallSignalDynamics};
 use super::values::Values;
 use crate::compile::Scope;
 use crate::components::linear::{self, LinearLaw, Sampled};
@@ -111,7 +112,7 @@ impl Kind for Dynamics {
         PLANT.traits
     }
 
-    fn build<'s>(&self, pins: &Pins, tick: &mut Tick<'s, '_>, _: &Site) {
+    fn build<'s>(&self, pins: &Pins, tick: &mut Tick<'s, '_>, site: &Site) {
         let scope: &Scope = tick.scope;
         let dt = tick.timeline.dt();
         let mut values = Values::new(scope, dt, &pins.params, |param| tick.free_param(param));
@@ -125,6 +126,7 @@ impl Kind for Dynamics {
         self.define(&mut values, &variables);
         let slopes = values.of_all(&self.derivatives);
         let mut outputs = values.of_all(&self.outputs);
+        let linear = site.linear.map(|linear| (linear.clone(), [&slopes[..], &outputs].concat()));
         let shown = scope.needed(&outputs);
         if shown.contains(&variables.time) {
             outputs = scope.substitute(&outputs, &[(variables.time, tick.time())]);
@@ -153,7 +155,16 @@ impl Kind for Dynamics {
             {
                 tick.keep(held, input);
             }
-            let Variables { inputs, time, .. } = variables;
+            let Variables { states: leaves, inputs, time } = variables;
+            if let Some((linear, results)) = linear {
+                let (every, dt) = (linear.stride, tick.timeline.time(linear.stride));
+                let actual: Vec<_> =
+                    inputs.iter().copied().zip(arriving.clone()).chain([(time, tick.time())]).collect();
+                let jacobian = || Jacobian::new(&linear, tick, [&results, &[&leaves[..], &inputs].concat()], &actual);
+                if let Some(plant) = SmallSignalDynamics::new(jacobian, leaves.len(), &pins, every, dt) {
+                    linear.add(plant);
+                }
+            }
             match exact {
                 Some((law, forces)) => {
                     let forces = scope.substitute(&forces, &inputs.into_iter().zip(arriving).collect::<Vec<_>>());
@@ -162,6 +173,11 @@ impl Kind for Dynamics {
                 None => integrate(tick, Equations { states, initial, inputs, time, slopes }, &arriving),
             }
         });
+    }
+
+    fn depends_on(&self, param: &str) -> bool {
+        let read = self.outputs.iter().flat_map(|(_, formula)| &formula.expr.names).map(|(name, _)| name.as_str());
+        depend_on(read, param, &[&self.states, &self.lets, &self.derivatives])
     }
 
     fn document(&self, _: &Component, _: Place) -> Value {

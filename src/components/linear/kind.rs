@@ -8,7 +8,8 @@ use super::realise::BuiltIn;
 use super::small_signal::SmallSignalPlant;
 use super::{LinearLaw, LinearModel, MAX_STATES, Sampled, Solver};
 use crate::compile;
-use crate::components::{Component, Declaration, Kind, Limit, Pace, Pins, Sampling, Site, SmallSignal, Traits, Type};
+use crate::components::{Component, Declaration, Kind, Limit, Pace, Pins, Site, Traits, Type};
+use crate::margins::Linearisation;
 use crate::plan::Domain::Any;
 use crate::plan::keys::{self, Key, Place, Shape, key, words};
 use crate::plan::read::Reader;
@@ -59,7 +60,7 @@ fn offer(model: LinearModel) -> Value {
     let shown = |quantity| match quantity {
         Quantity::Number(number) => json!(number.value),
         Quantity::List(terms) => json!(terms.iter().map(|term| term.value.to_string()).collect::<Vec<_>>().join(" ")),
-        Quantity::Matrix(_) => Value::Null,
+        Quantity::Matrix(_) | Quantity::Text(_) => Value::Null,
     };
     model.defaults().0.into_iter().map(|(name, quantity)| (name, shown(quantity))).collect()
 }
@@ -130,12 +131,12 @@ fn read_state_space(reader: &Reader, plant: &mut Declaration) -> Option<()> {
 }
 
 /// The parameters that limit the size of a plant's inputs.
-fn input_limits(params: &Params) -> impl Iterator<Item = Param> {
-    ["u_max", "V_max"].into_iter().filter_map(|name| params.optional(name))
+fn input_limits(params: &Params) -> impl Iterator<Item = (&'static str, Param)> {
+    ["u_max", "V_max"].into_iter().filter_map(|name| Some((name, params.optional(name)?)))
 }
 
 pub(super) fn limited<'s>(tick: &Tick<'s, '_>, params: &Params, input: compile::Value<'s>) -> compile::Value<'s> {
-    let limit = input_limits(params).map(|limit| tick.param(limit)).reduce(compile::Value::min);
+    let limit = input_limits(params).map(|(_, limit)| tick.param(limit)).reduce(compile::Value::min);
     limit.map_or(input, |limit| input.clamp(-limit, limit))
 }
 
@@ -144,6 +145,17 @@ impl LinearPlant {
     fn sampled(self, params: &Params, sizes: [usize; 2], dt: f64) -> Sampled {
         Sampled::new(Box::new(BuiltIn::new(self.model, params)), params, sizes, dt)
             .with(self.solver, self.dead_time(params))
+    }
+
+    fn linearise(self, linear: &Linearisation, pins: &Pins, tick: &mut Tick) {
+        // Euler steps do not add up to one long step.
+        let every = if self.solver == Solver::Exact { linear.stride } else { 1 };
+        let sampled = self.sampled(&pins.params, [pins.reads.len(), pins.writes.len()], tick.timeline.time(every));
+        let mut plant = SmallSignalPlant::new(sampled, pins, every);
+        for Limit { signal, high, .. } in self.limits(pins) {
+            plant.limits.push((signal, linear.watch(tick, tick.signal(signal).abs().at_least(tick.param(high)))));
+        }
+        linear.add(plant);
     }
 
     /// States past those that are given an `initial` value start at zero.
@@ -173,7 +185,7 @@ impl Kind for LinearPlant {
         TRAITS
     }
 
-    fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
         let initial: Vec<compile::Value> =
             pins.params.list("initial").into_iter().map(|state| tick.param(state)).collect();
         let law = self.law(tick, &pins.params, [pins.reads.len(), pins.writes.len()], &initial);
@@ -186,8 +198,11 @@ impl Kind for LinearPlant {
         for (&signal, output) in pins.writes.iter().zip(law.outputs(&terms)) {
             tick.write(signal, output);
         }
-        let pins = pins.clone();
+        let (plant, pins, linear) = (*self, pins.clone(), site.linear.cloned());
         tick.defer(move |tick| {
+            if let Some(linear) = linear {
+                plant.linearise(&linear, &pins, tick);
+            }
             let mut inputs: Vec<_> =
                 pins.reads.iter().map(|read| limited(tick, &pins.params, tick.signal(read.signal))).collect();
             if let Some(disturbance) = pins.disturbance {
@@ -211,7 +226,7 @@ impl Kind for LinearPlant {
         keys::object(&KEYS, [solver, keys::names(&plant.reads), keys::names(&plant.writes), initial])
     }
 
-    fn rules(&self, params: &Params) -> Vec<Rule> {
+    fn rules(&self, params: &Params, _: f64) -> Vec<Rule> {
         let mut rules = Vec::new();
         match self.model {
             LinearModel::TransferFunction => {
@@ -238,15 +253,7 @@ impl Kind for LinearPlant {
     }
 
     fn limits(&self, pins: &Pins) -> Vec<Limit> {
-        let on = |signal| input_limits(&pins.params).map(move |high| Limit { signal, low: None, high });
+        let on = |signal| input_limits(&pins.params).map(move |(name, high)| Limit { signal, low: None, high, name });
         pins.reads.iter().flat_map(|read| on(read.signal)).collect()
-    }
-
-    fn small_signal(&self, pins: &Pins, sampling: Sampling) -> Option<Box<dyn SmallSignal>> {
-        if sampling.every > 1 && self.solver != Solver::Exact {
-            return None;
-        }
-        let plant = self.sampled(&pins.params, [pins.reads.len(), pins.writes.len()], sampling.dt);
-        Some(Box::new(SmallSignalPlant { plant, pins: pins.clone() }))
     }
 }

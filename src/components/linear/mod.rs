@@ -15,3 +15,4 @@ pub(super) use law::LinearLaw;
 pub(super) use models::{LinearModel, MAX_STATES, Solver};
 pub(super) use realise::{Continuous, Realisation};
 pub(super) use sampled::Sampled;
+pub(super) use small_signal::SmallSignalPlant;

@@ -56,6 +56,11 @@ impl Sampled {
         Self { solver, delay, ..self }
     }
 
+    /// Takes the model to differ from run to run, whatever is swept.
+    pub fn unlike_in_each_run(self) -> Self {
+        Self { swept_paths: self.swept_paths.max(1), ..self }
+    }
+
     pub fn states(&self) -> usize {
         self.continuous.system.rows
     }

@@ -1,26 +1,43 @@
 //! A linear plant's equations for margins.
 
 use super::Sampled;
-use crate::components::{Pins, SmallSignal};
+use crate::components::Pins;
 use crate::lanes::LANES;
-use crate::margins::{Network, Term};
-use crate::sim::Batch;
+use crate::margins::{Moment, Network, Slope, SmallSignal, Term};
+use crate::sim::{Batch, SignalId};
 
 pub struct SmallSignalPlant {
-    pub plant: Sampled,
-    pub pins: Pins,
+    plant: Sampled,
+    pins: Pins,
+    /// Rows between its samples.
+    every: u64,
+    /// The inputs that it clips, and whether it does.
+    pub limits: Vec<(SignalId, Slope)>,
+    has_this_batch: bool,
+}
+
+impl SmallSignalPlant {
+    pub fn new(plant: Sampled, pins: &Pins, every: u64) -> Self {
+        Self { plant, pins: pins.clone(), every, limits: Vec::new(), has_this_batch: false }
+    }
 }
 
 impl SmallSignal for SmallSignalPlant {
-    fn reset(&mut self, batch: &Batch) {
-        self.plant.reset(batch);
+    fn reset(&mut self) {
+        self.has_this_batch = false;
     }
 
-    fn write(&self, network: &mut Network, batch: &Batch, lane: usize) {
-        let Self { plant, pins } = self;
+    fn write(&mut self, network: &mut Network, batch: &Batch, lane: usize, _: Moment) {
+        if !std::mem::replace(&mut self.has_this_batch, true) {
+            self.plant.reset(batch);
+        }
+        for (input, _) in self.limits.iter().filter(|(_, limited)| limited.ever_held(lane)) {
+            network.note_limit(input.0);
+        }
+        let Self { plant, pins, every, .. } = &*self;
         let (transition, readout) = (plant.transition(lane / LANES), plant.readout(lane / LANES));
         let states = plant.states();
-        let first = network.add_variables(states);
+        let first = network.add_variables(states, *every);
         let delay = plant.dead_time(batch, lane).0 + 1;
         // The terms after the states are the inputs, and with a dead time, the inputs again a sample older.
         let input = |term: usize, weight: f64| {
@@ -40,6 +57,7 @@ impl SmallSignal for SmallSignalPlant {
             }
         }
         for (i, output) in pins.writes.iter().enumerate() {
+            network.define(output.0, *every);
             network.own(Term::of(output.0, 1.0));
             for j in 0..readout.columns {
                 let weight = readout.at(i, j).get(lane % LANES);

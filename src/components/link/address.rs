@@ -13,6 +13,8 @@ pub struct Link {
     pub addresses: Vec<Address>,
     pub timeout: Duration,
     pub boot_timeout: Duration,
+    /// Whether it must give the same answers again after a reset.
+    pub repeats: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

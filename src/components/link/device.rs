@@ -5,11 +5,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::protocol::{Misbehaviour, Session, quote, read_numbers, write_number};
+use super::protocol::{Misbehaviour, Session, has_two_decimals, quote, read_numbers, write_number};
 use super::{Address, Link, Links};
 use crate::components::controller::fit_floats;
-use crate::components::{Controller, Fault, Observations};
+use crate::components::{Controller, Fault, Observations, Pins};
 use crate::sim::Row;
+
+/// So many ticks are repeated after a reset, to see that it clears all.
+const REPEATED_TICKS: usize = 3;
+
+/// A request, with its line's ending, and what it was answered.
+#[derive(Clone)]
+struct Exchange {
+    request: String,
+    reply: Vec<u8>,
+}
 
 pub struct LinkDevice {
     links: Arc<Links>,
@@ -18,11 +28,70 @@ pub struct LinkDevice {
     session: Option<Session>,
     request: String,
     seen: Rc<RefCell<Observations>>,
+    /// The requests that try a new session's reset, after the parameters. None if its answers need not repeat.
+    trial: Option<Vec<String>>,
+    /// The present run from its reset on, and the ticks that are still to be added.
+    opening: Vec<Exchange>,
+    ticks_to_keep: usize,
 }
 
 impl LinkDevice {
     pub fn new(links: Arc<Links>, link: Link, address: Address, seen: Rc<RefCell<Observations>>) -> Self {
-        Self { links, link, address, session: None, request: String::new(), seen }
+        Self {
+            links,
+            link,
+            address,
+            session: None,
+            request: String::new(),
+            seen,
+            trial: None,
+            opening: Vec::new(),
+            ticks_to_keep: 0,
+        }
+    }
+
+    /// Has it check, before its first run and after each, that a reset leaves nothing behind.
+    pub fn with_reset_check(mut self, pins: &Pins, dt: f64) -> Self {
+        let mut trial = Vec::new();
+        if pins.setpoint.is_some() {
+            self.compose("S", [1.0]);
+            trial.push(self.request.clone());
+        }
+        self.compose("T", std::iter::repeat_n(0.0, pins.reads.len() - trial.len()).chain([dt]));
+        trial.extend(std::iter::repeat_n(self.request.clone(), REPEATED_TICKS));
+        Self { trial: self.link.repeats.then_some(trial), ..self }
+    }
+
+    /// Sends a request for the check of the reset. Any one line will do as its answer.
+    fn exchange(&mut self, request: String) -> Result<Exchange, Fault> {
+        self.request = request;
+        let reply = self.session.as_mut().expect("a run has begun").ask(&self.request).map(<[u8]>::to_vec);
+        let reply = reply.map_err(|why| self.fail(&why, "in the check of its reset"))?;
+        Ok(Exchange { request: self.request.clone(), reply })
+    }
+
+    /// Sends some requests again, and gives the link up unless their answers are the same.
+    fn repeat(&mut self, exchanges: Vec<Exchange>) -> Result<(), Fault> {
+        for Exchange { request, reply: before } in exchanges {
+            let Exchange { request, reply } = self.exchange(request)?;
+            if reply != before {
+                let (address, request, before, reply) =
+                    (&self.address, request.trim_end(), quote(&before), quote(&reply));
+                let why = format!(
+                    "{address} answered `{request}` with {before} after one reset and with {reply} after another, so a run would depend on the one before; make `R` clear every state, or if it dithers on purpose, set `repeats: false`"
+                );
+                self.session = None;
+                self.links.give_up(&self.address, &why);
+                return Err(Fault::Error(why));
+            }
+        }
+        Ok(())
+    }
+
+    fn keep_if_opening(&mut self, reply: &[u8]) {
+        if self.ticks_to_keep > 0 {
+            self.opening.push(Exchange { request: self.request.clone(), reply: reply.into() });
+        }
     }
 
     /// Writes a request's line.
@@ -38,7 +107,9 @@ impl LinkDevice {
 
     fn command(&mut self, when: &str) -> Result<(), Fault> {
         let session = self.session.as_mut().expect("a run has begun");
-        session.command(&self.request).map_err(|why| self.fail(&why, when))
+        let reply = session.command(&self.request).map(<[u8]>::to_vec).map_err(|why| self.fail(&why, when))?;
+        self.keep_if_opening(&reply);
+        Ok(())
     }
 
     /// Drops the session, which can no longer be trusted to be in step.
@@ -47,21 +118,35 @@ impl LinkDevice {
         let message = format!("{when}, asked `{}`, {} {why}", self.request.trim_end(), self.address);
         let was_lost = matches!(why, Misbehaviour::Silent(..) | Misbehaviour::Closed(_));
         self.links.note_failure(&self.address, was_lost, &message);
+        self.seen.borrow_mut().setbacks.extend(was_lost.then(|| message.clone()));
         Fault::Error(message)
     }
 }
 
 impl Controller for LinkDevice {
     fn begin(&mut self, params: &[(&str, f64)]) -> Result<(), Fault> {
-        let session = self.links.take(&self.address, &self.link)?;
+        let mut session = self.links.take(&self.address, &self.link).inspect_err(|fault| {
+            if let Fault::Error(why) | Fault::Dead(why) = fault {
+                self.seen.borrow_mut().setbacks.insert(why.clone());
+            }
+        })?;
+        let is_new = !std::mem::replace(&mut session.has_run, true);
         self.seen.borrow_mut().identities.insert((self.address.to_string(), session.identity.clone()));
         self.session = Some(session);
+        self.opening.clear();
+        self.ticks_to_keep = if self.trial.is_some() { REPEATED_TICKS } else { 0 };
         self.compose("R", []);
         self.command("before tick 0")?;
-        params.iter().try_for_each(|&(name, value)| {
+        for &(name, value) in params {
             self.compose(&format!("P {name}"), [value]);
-            self.command("before tick 0")
-        })
+            self.command("before tick 0")?;
+        }
+        if let Some(trial) = self.trial.clone().filter(|_| is_new) {
+            let ticks: Vec<Exchange> =
+                trial.into_iter().map(|request| self.exchange(request)).collect::<Result<_, _>>()?;
+            self.repeat([&self.opening[..], &ticks, &self.opening].concat())?;
+        }
+        Ok(())
     }
 
     fn set_setpoint(&mut self, row: Row, value: f64) -> Result<(), Fault> {
@@ -80,13 +165,25 @@ impl Controller for LinkDevice {
             .ask(&self.request)
             .and_then(|reply| read_numbers(reply, writes).ok_or_else(|| Misbehaviour::Wrong(quote(reply), wanted())));
         answered.map_err(|why| self.fail(&why, &format!("at tick {}", row.k)))?;
-        self.seen.borrow_mut().round_trips.add(start.elapsed());
+        let reply = self.session.as_ref().expect("it answered").latest_line();
+        let mut seen = self.seen.borrow_mut();
+        seen.round_trips.add(start.elapsed());
+        seen.replies_with_two_decimals += u64::from(has_two_decimals(reply));
+        if self.ticks_to_keep > 0 {
+            self.opening.push(Exchange { request: self.request.clone(), reply: reply.into() });
+            self.ticks_to_keep -= 1;
+        }
         Ok(())
     }
 
     fn end(&mut self) -> Result<(), Fault> {
+        let opening = std::mem::take(&mut self.opening);
+        self.ticks_to_keep = 0;
         self.compose("R", []);
         self.command("after the last tick, to prove that replies were in step")?;
+        if let [reset, rest @ ..] = &opening[..] {
+            self.repeat([rest, std::slice::from_ref(reset)].concat())?;
+        }
         self.links.keep(&self.address, self.session.take());
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::components::firmware::{self, TIMEOUT_S};
 use crate::components::{Component, Declaration, Kind, Limit, Pace, Pins, Rung, Site, Traits, Type, Unlisted, pid};
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::{Node, Reader};
-use crate::plan::{Name, Params};
+use crate::plan::{Carrier, Name, Params, Rule};
 use crate::sim::Tick;
 
 const DEFAULT_HOST: &str = "127.0.0.1";
@@ -22,11 +22,14 @@ const BOOT_TIMEOUT_S: f64 = 5.0;
 
 const TIMEOUT: Key = key("timeout", Shape::Time);
 const BOOT_TIMEOUT: Key = key("boot_timeout", Shape::Time);
+const REPEATS: Key =
+    key("repeats", Shape::Flag).meaning("False for firmware that dithers, and so answers differently after each reset");
 const PORT: Key = key("port", Shape::Names);
 
-const PROCESS_KEYS: [Key; 3] = [key("command", Shape::ListOf(&Shape::Text)).required(), TIMEOUT, BOOT_TIMEOUT];
-const SOCKET_KEYS: [Key; 4] = [key("host", Shape::Text), PORT, TIMEOUT, BOOT_TIMEOUT];
-const SERIAL_KEYS: [Key; 5] = [PORT, key("baud", Shape::Number), key("dtr", Shape::Flag), TIMEOUT, BOOT_TIMEOUT];
+const PROCESS_KEYS: [Key; 4] = [key("command", Shape::ListOf(&Shape::Text)).required(), TIMEOUT, BOOT_TIMEOUT, REPEATS];
+const SOCKET_KEYS: [Key; 5] = [key("host", Shape::Text), PORT, TIMEOUT, BOOT_TIMEOUT, REPEATS];
+const SERIAL_KEYS: [Key; 6] =
+    [PORT, key("baud", Shape::Number), key("dtr", Shape::Flag), TIMEOUT, BOOT_TIMEOUT, REPEATS];
 
 const BOARD: Traits = Traits {
     rung: Rung::PiL,
@@ -42,7 +45,7 @@ pub static PROCESS: Type = Type {
     name: "process",
     doc: "A program that speaks the line protocol on its standard input and output.",
     // Each job starts a process of its own.
-    traits: Traits { runs_code: true, exclusive: false, ..BOARD },
+    traits: Traits { rung: Rung::SiL, runs_code: true, exclusive: false, ..BOARD },
     keys: &PROCESS_KEYS,
     defaults: Params::default,
     offer: Some(|| json!({})),
@@ -93,6 +96,7 @@ fn read(
         addresses,
         timeout: reader.timeout(node, TIMEOUT.name, TIMEOUT_S),
         boot_timeout: reader.timeout(node, BOOT_TIMEOUT.name, BOOT_TIMEOUT_S),
+        repeats: node.get(REPEATS.name).and_then(|given| reader.boolean(given, REPEATS.name)).unwrap_or(true),
     }))
 }
 
@@ -158,6 +162,7 @@ impl Kind for Link {
     fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
         let address = self.addresses.iter().find(|address| site.boards.contains(address)).unwrap_or(&self.addresses[0]);
         let device = LinkDevice::new(site.links.clone(), self.clone(), address.clone(), site.seen.clone());
+        let device = device.with_reset_check(pins, pins.dt(tick.timeline));
         controller::call(device, pins, tick);
     }
 
@@ -169,13 +174,16 @@ impl Kind for Link {
         let ports =
             if let [only] = &self.addresses[..] { port(only) } else { self.addresses.iter().map(port).collect() };
         let [timeout, boot_timeout] = [self.timeout, self.boot_timeout].map(|time| json!(time.as_secs_f64()));
+        let repeats = json!((!self.repeats).then_some(false));
         match &self.addresses[0] {
             Address::Process { command, .. } => {
-                keys::object(&PROCESS_KEYS, [argument::document(command, place), timeout, boot_timeout])
+                keys::object(&PROCESS_KEYS, [argument::document(command, place), timeout, boot_timeout, repeats])
             }
-            Address::Socket { host, .. } => keys::object(&SOCKET_KEYS, [json!(host), ports, timeout, boot_timeout]),
+            Address::Socket { host, .. } => {
+                keys::object(&SOCKET_KEYS, [json!(host), ports, timeout, boot_timeout, repeats])
+            }
             Address::Serial { baud, dtr, .. } => {
-                keys::object(&SERIAL_KEYS, [ports, json!(baud), json!(dtr), timeout, boot_timeout])
+                keys::object(&SERIAL_KEYS, [ports, json!(baud), json!(dtr), timeout, boot_timeout, repeats])
             }
         }
     }
@@ -186,6 +194,10 @@ impl Kind for Link {
 
     fn unlisted(&self, name: &str) -> Unlisted {
         firmware::unlisted(name)
+    }
+
+    fn rules(&self, params: &Params, _: f64) -> Vec<Rule> {
+        firmware::rules(params, Carrier::Line)
     }
 
     fn limits(&self, pins: &Pins) -> Vec<Limit> {

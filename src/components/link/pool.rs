@@ -60,6 +60,10 @@ impl Links {
         }
     }
 
+    pub(super) fn give_up(&self, address: &Address, why: &str) {
+        self.states().entry(address.clone()).or_default().dead = Some(why.into());
+    }
+
     pub(super) fn take(&self, address: &Address, link: &Link) -> Result<Session, Fault> {
         if let Some(state) = self.states().get_mut(address) {
             if let Some(why) = &state.dead {
@@ -70,7 +74,7 @@ impl Links {
             }
         }
         Session::open(address, link, &self.stop).map_err(|why| {
-            self.states().entry(address.clone()).or_default().dead = Some(why.clone());
+            self.give_up(address, &why);
             Fault::Error(why)
         })
     }

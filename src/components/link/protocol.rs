@@ -17,6 +17,14 @@ const LONGEST_NUMBER: usize = 24;
 const STOP_POLL: Duration = Duration::from_millis(50);
 /// How long a booting device has to answer before it is asked again.
 const BOOT_RETRY: Duration = Duration::from_millis(250);
+/// Opening a serial port resets an Arduino, and a Mega's bootloader then stays for as long as bytes arrive. It leaves
+/// after about a second of silence, or after 9 s if it has heard anything. So the host first keeps silent, and once
+/// it has asked in vain for a while, it keeps silent for long.
+const FIRST_SILENCE: Duration = Duration::from_secs(2);
+const ASKS_FOR: Duration = Duration::from_secs(5);
+const LONG_SILENCE: Duration = Duration::from_secs(10);
+
+const ECHOES: &str = "echoes what it is sent; turn off the echo in its firmware, its shell or its adapter";
 
 /// What a device did in place of answering.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -27,6 +35,8 @@ pub enum Misbehaviour {
     Closed(String),
     #[error("answered {0}, not {1}")]
     Wrong(String, String),
+    #[error("{ECHOES}")]
+    Echo,
     #[error("sent {0} after its answer; it must send one line for each request")]
     Surplus(String),
     #[error("sent over {LONGEST_LINE} bytes with no end of line, beginning {0}; check its baud rate")]
@@ -65,6 +75,11 @@ pub fn read_numbers(line: &[u8], values: &mut [f64]) -> Option<()> {
     words.next().is_none().then_some(())
 }
 
+/// Whether each number of a reply has two decimals, as Arduino's `print` gives by default.
+pub(super) fn has_two_decimals(line: &[u8]) -> bool {
+    line.split(u8::is_ascii_whitespace).all(|word| matches!(word, [] | [.., b'.', b'0'..=b'9', b'0'..=b'9']))
+}
+
 /// A device that has booted and is in step.
 pub struct Session {
     transport: Box<dyn Transport>,
@@ -75,6 +90,7 @@ pub struct Session {
     /// The latest line.
     line: Vec<u8>,
     pub identity: String,
+    pub has_run: bool,
 }
 
 impl Session {
@@ -90,17 +106,27 @@ impl Session {
             pending: Vec::new(),
             line: Vec::new(),
             identity: String::new(),
+            has_run: false,
         };
-        session.boot(link.boot_timeout).map(|()| session)
+        session
+            .boot(link.boot_timeout, matches!(link.addresses.first(), Some(Address::Serial { .. })))
+            .map(|()| session)
     }
 
     /// Repeats `R` until the device answers, then lets everything that it still has to say go by.
-    fn boot(&mut self, patience: Duration) -> Result<(), String> {
+    fn boot(&mut self, patience: Duration, has_bootloader: bool) -> Result<(), String> {
         let (start, mut attempts, mut heard) = (Instant::now(), 0, Vec::new());
+        // A bootloader prints no line, so one ends the silence.
+        if has_bootloader && self.read_line(start + FIRST_SILENCE.min(patience / 2)).is_ok() {
+            heard.extend(self.line.iter().chain(b"\n"));
+        }
         'asking: loop {
             let left = patience.saturating_sub(start.elapsed());
             if left.is_zero() || self.stop.load(Ordering::Relaxed) {
                 heard.append(&mut self.pending);
+                if heard.split(|&byte| byte == b'\n').any(|line| line == b"R") {
+                    return Err(ECHOES.into());
+                }
                 let said = if heard.is_empty() { "nothing".into() } else { quote(&heard) };
                 return Err(format!(
                     "did not answer `R` with `OK` within {patience:?}, and sent {said}; check its power, its baud rate, its firmware and `boot_timeout`"
@@ -108,7 +134,8 @@ impl Session {
             }
             self.send("R\n").map_err(|why| why.to_string())?;
             attempts += 1;
-            let deadline = Instant::now() + BOOT_RETRY.min(left);
+            let is_stuck = has_bootloader && heard.is_empty() && start.elapsed() > ASKS_FOR && left > LONG_SILENCE;
+            let deadline = Instant::now() + if is_stuck { LONG_SILENCE } else { BOOT_RETRY.min(left) };
             while Instant::now() < deadline {
                 match self.read_line(deadline) {
                     Ok(()) if is_ok_after_noise(&self.line) => break 'asking,
@@ -130,6 +157,9 @@ impl Session {
         for _ in 0..attempts {
             if self.read_line(Instant::now() + self.timeout).is_err() {
                 break;
+            }
+            if self.line.trim_ascii() == b"I" {
+                return Err(ECHOES.into());
             }
             if self.line.trim_ascii() != b"OK" {
                 if !self.line.starts_with(b"ERR") {
@@ -176,15 +206,22 @@ impl Session {
     pub fn ask(&mut self, request: &str) -> Result<&[u8], Misbehaviour> {
         self.send(request)?;
         self.read_line(Instant::now() + self.timeout)?;
+        if self.line.trim_ascii() == request.trim_end().as_bytes() {
+            return Err(Misbehaviour::Echo);
+        }
         if self.pending.is_empty() {
             return Ok(&self.line);
         }
         Err(Misbehaviour::Surplus(format!("{}, on top of {},", quote(&self.pending), quote(&self.line))))
     }
 
-    pub fn command(&mut self, request: &str) -> Result<(), Misbehaviour> {
+    pub fn latest_line(&self) -> &[u8] {
+        &self.line
+    }
+
+    pub fn command(&mut self, request: &str) -> Result<&[u8], Misbehaviour> {
         let reply = self.ask(request)?;
-        if reply.trim_ascii() == b"OK" { Ok(()) } else { Err(Misbehaviour::Wrong(quote(reply), "`OK`".into())) }
+        if reply.trim_ascii() == b"OK" { Ok(reply) } else { Err(Misbehaviour::Wrong(quote(reply), "`OK`".into())) }
     }
 }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::law::{AntiWindup, Differenced, Gains, Memory, PARAMS, Pid};
-use crate::components::{Component, Declaration, Kind, Limit, Pace, Pins, Sampling, Site, SmallSignal, Traits, Type};
-use crate::margins::{Network, Term};
+use super::small_signal::SmallSignalPid;
+use crate::components::{Component, Declaration, Kind, Limit, Pace, Pins, Site, Traits, Type};
 use crate::plan::keys::{self, Key, Place, Shape, key, words};
 use crate::plan::read::{Node, Reader};
 use crate::plan::{Params, Rule, plain};
-use crate::sim::{Batch, Past, Tick};
+use crate::sim::{Past, Tick};
 
 /// Firmware has this many of the parameters too.
 const COMMON_PARAMS: usize = 4;
@@ -84,7 +84,7 @@ fn hand_over(reader: &Reader, old: &Node, new_type: &str, takes_params: bool) ->
 
 /// The limits of a device whose parameters are named as this one's are.
 pub fn output_limits(pins: &Pins) -> Vec<Limit> {
-    let limit = |high| Limit { signal: pins.writes[0], low: pins.params.optional("out_min"), high };
+    let limit = |high| Limit { signal: pins.writes[0], low: pins.params.optional("out_min"), high, name: "out_max" };
     pins.params.optional("out_max").map(limit).into_iter().collect()
 }
 
@@ -97,7 +97,7 @@ impl Kind for Pid {
         DEVICE.traits
     }
 
-    fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
+    fn build(&self, pins: &Pins, tick: &mut Tick, site: &Site) {
         let given = |name| pins.params.optional(name).map(|param| tick.param(param));
         let [kp, ki, kd, high, filter, integral] =
             ["kp", "ki", "kd", "out_max", "filter", "integral"].map(|name| tick.param(pins.params.number(name)));
@@ -129,13 +129,17 @@ impl Kind for Pid {
             tick.keep(derivative, after.derivative);
         }
         tick.write(pins.writes[0], command);
+        if let Some(linear) = site.linear {
+            let limited = linear.watch(tick, command.at_most(gains.low) | command.at_least(high));
+            linear.add(SmallSignalPid::new(self.differenced, pins, tick.timeline, limited));
+        }
     }
 
     fn document(&self, _: &Component, _: Place) -> Value {
         keys::object(&KEYS, [keys::word(&DERIVATIVES, self.differenced), keys::word(&ANTI_WINDUPS, self.anti_windup)])
     }
 
-    fn rules(&self, params: &Params) -> Vec<Rule> {
+    fn rules(&self, params: &Params, _: f64) -> Vec<Rule> {
         let low = params.optional("out_min");
         let mut rules = vec![Rule::Limits { names: ["out_min", "out_max"], low, high: params.number("out_max") }];
         let why = match (self.anti_windup == AntiWindup::BackCalculation, params.optional("tracking")) {
@@ -149,31 +153,5 @@ impl Kind for Pid {
 
     fn limits(&self, pins: &Pins) -> Vec<Limit> {
         output_limits(pins)
-    }
-
-    fn small_signal(&self, pins: &Pins, Sampling { dt, .. }: Sampling) -> Option<Box<dyn SmallSignal>> {
-        let gains = ["kp", "ki", "kd", "filter"].map(|name| pins.params.number(name));
-        let command = pins.writes[0].0;
-        let &[setpoint, measurement] = &pins.reads[..] else { return None };
-        let differences_setpoint = self.differenced == Differenced::Error;
-        Some(Box::new(move |network: &mut Network, batch: &Batch, lane: usize| {
-            let [kp, ki, kd, filter] = gains.map(|gain| batch.value(gain, lane));
-            // The law, times the filter's denominator and, if there is an integral, one difference.
-            let extra = usize::from(ki != 0.0);
-            let denominator = [dt / (filter + dt), filter / (filter + dt)];
-            for (differences, weight) in denominator.into_iter().enumerate() {
-                network.own(Term::of(command, weight).differenced(differences + extra));
-            }
-            for (read, sign, is_differenced) in [(setpoint, 1.0, differences_setpoint), (measurement, -1.0, true)] {
-                let term = |weight: f64| Term::of(read.signal.0, sign * weight).delayed(read.late.into());
-                for (differences, weight) in denominator.into_iter().enumerate() {
-                    network.reads(command, term(kp * weight).differenced(differences + extra));
-                    network.reads(command, term(ki * dt * weight).differenced(differences));
-                }
-                if is_differenced {
-                    network.reads(command, term(kd / (filter + dt)).differenced(1 + extra));
-                }
-            }
-        }))
     }
 }

@@ -3,6 +3,7 @@
 mod by_hand;
 mod kind;
 mod law;
+mod small_signal;
 
 pub use by_hand::ScalarPid;
 pub use kind::DEVICE;

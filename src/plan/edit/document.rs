@@ -1,12 +1,15 @@
 //! A checked plan as a document again: defaults filled in, overrides applied.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value::Null;
 use serde_json::{Value, json};
 
 use crate::components::{Channel, Component};
 use crate::plan::keys::{self, Place, join, names, object};
 use crate::plan::{
-    Axis, Band, Form, Hold, Metric, Name, Other, Plan, Requirement, Scenario, Slot, Sweep, Telemetry, Tolerance,
+    Axis, Band, Form, Hold, Metric, Model, Name, Other, Plan, Quantity, Requirement, Scenario, Slot, Sweep, Telemetry,
+    Tolerance,
 };
 
 /// A document as YAML.
@@ -78,11 +81,14 @@ fn scenario(scenario: &Scenario, place: Place) -> Value {
         written.inputs.iter().map(|(name, profile)| (name.text.clone(), profile.document(place))).collect();
     let channels =
         |channels: &[Channel]| channels.iter().map(|each| (&each.signal.text, each.document(place))).collect();
-    // A recording's file is written as the evidence has it, and any other value as it was typed.
+    let mut params = scenario.model.devices.iter().chain([&scenario.model.plant]).flat_map(|each| &each.params.0);
+    let has_text = params.any(|(_, quantity)| matches!(quantity, Quantity::Text(_)));
+    // A recording's file is written as the evidence has it, text as text, and any other value as it was typed.
     let set = |(path, value): &(Name, Value)| {
-        let mut model = value.get("file").map(|_| scenario.model.clone());
+        let mut model = (has_text || value.get("file").is_some()).then(|| scenario.model.clone());
         match model.as_mut().and_then(|model| model.slot(path)) {
             Some(Slot::Profile(profile, _)) => (path.text.clone(), profile.document(place)),
+            Some(Slot::Quantity(Quantity::Text(text))) => (path.text.clone(), text.as_str().into()),
             _ => (path.text.clone(), value.clone()),
         }
     };
@@ -161,13 +167,32 @@ fn form(form: &Form, plan: &Plan, place: Place) -> Value {
         }
         Form::Matches(matches) => {
             let other = match &matches.other {
-                Other::Devices { devices: other, .. } => [devices(other, place), Null],
-                Other::Evidence(folder) => [Null, json!(place(folder))],
+                Other::Devices { devices: other, .. } => [devices(other, place), followed(other, plan), Null],
+                Other::Evidence(folder) => [Null, Null, json!(place(folder))],
             };
             let [abs, rel, time] = [matches.abs, matches.rel, matches.time].map(Value::from);
             object(&keys::MATCHES, [object(&keys::OTHER, other), json!(matches.signal.text), abs, rel, time])
         }
     }
+}
+
+/// The paths that a reference takes from the sweep and the scenarios. The sealed plan states all its parameters.
+fn followed(devices: &[Component], plan: &Plan) -> Value {
+    let set = plan.scenarios.iter().flat_map(|scenario| &scenario.written.set).map(|(path, _)| path);
+    let paths = plan.sweep.paths.iter().map(|swept| &swept.path).chain(set);
+    let mut model = Model { devices: devices.to_vec(), ..plan.scenarios[0].model.clone() };
+    let is_listed = |path: &&Name| {
+        devices
+            .iter()
+            .flat_map(|device| device.params.numbers())
+            .any(|(name, _)| path.text.ends_with(&format!(".{name}")))
+    };
+    let followed: BTreeSet<&str> = paths
+        .filter(|path| path.text.starts_with("device.") && is_listed(path))
+        .filter(|path| model.slot(path).and_then(Slot::number).is_some_and(|number| !number.pinned))
+        .map(|path| path.text.as_str())
+        .collect();
+    json!((!followed.is_empty()).then_some(followed))
 }
 
 fn sweep(sweep: &Sweep) -> Value {

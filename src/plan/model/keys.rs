@@ -189,7 +189,12 @@ pub const MATCHES: [Key; 5] = [
     key("rel", Shape::Number),
     key("time", Shape::Time),
 ];
-pub const OTHER: [Key; 2] = [key("device", Shape::Defined("devices")), key("evidence", Shape::Text)];
+pub const OTHER: [Key; 3] = [
+    key("device", Shape::Defined("devices")),
+    key("follows", Shape::Names)
+        .meaning("Paths that sweeps and scenarios also set in the other device, although it states them"),
+    key("evidence", Shape::Text),
+];
 
 /// Each form of requirement. Its first key names it.
 pub const FORMS: [&[Key]; 6] = [

@@ -14,6 +14,8 @@ pub enum Domain {
     Span,
     /// Seconds from zero up, which may carry a unit.
     Time,
+    /// 1 or 0, which may be written `true` or `false`.
+    Truth,
 }
 
 /// Each unit of time, as a power of ten and a factor. A longer name comes before its own ending.
@@ -37,6 +39,7 @@ impl Domain {
             _ if !value.is_finite() => Some("must be finite"),
             Self::Positive | Self::Span if value <= 0.0 => Some("must be above zero"),
             Self::NonNegative | Self::Time if value < 0.0 => Some("cannot be negative"),
+            Self::Truth if value != 0.0 && value != 1.0 => Some("takes `true` or `false`"),
             _ => None,
         }
     }
@@ -51,6 +54,9 @@ impl Domain {
         let value = match (plain(text), seconds(text)) {
             (Some(value), _) => value,
             (None, Some(value)) if self.is_time() => value,
+            _ if self == Self::Truth => f64::from(
+                text.to_lowercase().parse::<bool>().map_err(|_| format!("takes `true` or `false`, not `{text}`"))?,
+            ),
             _ if text.contains(',') && self.parse(&text.replace(',', ".")).is_ok() => {
                 return Err(format!("has a decimal comma in `{text}`; write `{}`", text.replace(',', ".")));
             }
@@ -86,6 +92,16 @@ fn scaled(value: f64, power: i32) -> f64 {
     shifted.unwrap_or(value)
 }
 
+/// A number to four significant digits.
+pub fn figure(value: f64) -> String {
+    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
+    match rounded.abs() {
+        0.0 => "0".into(),
+        1e-4..1e7 => rounded.to_string(),
+        _ => format!("{rounded:e}"),
+    }
+}
+
 /// A number that a parameter path can name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Number {
@@ -94,13 +110,15 @@ pub struct Number {
     pub domain: Domain,
     /// Which of the sweep's paths varies it.
     pub swept: Option<usize>,
-    /// Whether the scenario's `set` gave the value.
+    /// Whether a scenario's `set` gave the value, or a reference states it.
     pub pinned: bool,
+    /// Whether it is its type's default, which the plan does not mention.
+    pub is_default: bool,
 }
 
 impl Number {
     pub fn new(value: f64, domain: Domain) -> Self {
-        Self { value, domain, swept: None, pinned: false }
+        Self { value, domain, swept: None, pinned: false, is_default: false }
     }
 
     pub fn param(&self) -> Param {
@@ -119,6 +137,7 @@ pub enum Quantity {
     Number(Number),
     List(Vec<Number>),
     Matrix(Vec<Vec<Number>>),
+    Text(String),
 }
 
 /// A built-in parameter's name, default and domain. A default of NaN makes it optional.
@@ -133,7 +152,9 @@ impl Params {
         Self(
             table
                 .iter()
-                .map(|&(name, value, domain)| (name.into(), Quantity::Number(Number::new(value, domain))))
+                .map(|&(name, value, domain)| {
+                    (name.into(), Quantity::Number(Number { is_default: true, ..Number::new(value, domain) }))
+                })
                 .collect(),
         )
     }
@@ -162,6 +183,11 @@ impl Params {
         self.numbers().find(|param| param.0 == name).map(|param| param.1)
     }
 
+    /// Whether a number has its type's default, which the plan does not mention.
+    pub fn is_default(&self, name: &str) -> bool {
+        matches!(self.find(name), Some(Quantity::Number(number)) if number.is_default && number.swept.is_none())
+    }
+
     /// A number that the type declares with a default.
     pub fn number(&self, name: &str) -> Param {
         self.optional(name).unwrap_or_else(|| panic!("`{name}` is declared with a default"))
@@ -183,6 +209,7 @@ impl Params {
             Quantity::Number(number) => number.value.into(),
             Quantity::List(numbers) => list(numbers),
             Quantity::Matrix(rows) => rows.iter().map(list).collect(),
+            Quantity::Text(text) => text.as_str().into(),
         };
         self.0.iter().map(|(name, quantity)| (name, value(quantity))).filter(|(_, value)| !value.is_null()).collect()
     }

@@ -99,7 +99,7 @@ impl Model {
                 if owner.params.find(name).is_none()
                     && let Unlisted::Starts(value) = owner.kind.unlisted(name)
                 {
-                    owner.params.0.push((name.into(), Quantity::Number(Number::new(value, Domain::Any))));
+                    owner.params.0.push((name.into(), value));
                 }
                 element(&mut owner.params, name)
             }
@@ -120,6 +120,16 @@ impl Model {
                 if setting.varies() { Some(slot) } else { slot.number().map(Slot::Number) }
             }
         }
+    }
+
+    /// Whether the number that a path leads to has been given a value that no other may replace.
+    pub(crate) fn is_pinned(&mut self, path: &Name) -> bool {
+        self.slot(path).and_then(Slot::number).is_some_and(|number| number.pinned)
+    }
+
+    /// Whether anything in the loop can depend on what a path leads to.
+    pub(crate) fn depends_on(&mut self, path: &str) -> bool {
+        self.owner(path).is_none_or(|(owner, name)| owner.kind.depends_on(name))
     }
 
     /// Gives firmware a parameter that the plan does not mention. Only the firmware knows if it has one.

@@ -140,6 +140,14 @@ impl Requirement {
         Window::new(self.from, self.to, timeline)
     }
 
+    /// What it measures, if that is a stability margin.
+    pub fn margin(&self) -> Option<&Measure> {
+        match &self.form {
+            Form::Metric(measure, _) if measure.metric.is_margin() => Some(measure),
+            _ => None,
+        }
+    }
+
     /// The size of its bound, which makes its margin a share; 1 if it has none.
     pub fn scale(&self) -> f64 {
         let size = match &self.form {

@@ -5,6 +5,33 @@ use crate::sim::Param;
 /// The longest dead time, in ticks. Each costs memory.
 pub const MAX_DELAY_TICKS: f64 = 4e6;
 
+/// Whole numbers below this may be meant as integers: counts, masks and seeds.
+const INTEGERS: f64 = (1u64 << 32) as f64;
+
+/// What takes a parameter to firmware.
+#[derive(Clone, Copy, Debug)]
+pub enum Carrier {
+    Float,
+    /// A line of the protocol, with its nine digits.
+    Line,
+}
+
+impl Carrier {
+    /// What arrives in place of an integer, unless that is the same.
+    fn changes(self, value: f64) -> Option<f64> {
+        if value.fract() != 0.0 {
+            return None;
+        }
+        let arrives = match self {
+            Self::Float if value.abs() < INTEGERS => f64::from(value as f32),
+            // A round number, such as a limit of 1e12, is no integer. One with more digits than a float has is.
+            Self::Float => (value as f32).to_string().parse().ok()?,
+            Self::Line => format!("{value:.8e}").parse().ok()?,
+        };
+        (arrives != value && value.abs() < 2.0 / f64::EPSILON).then_some(arrives)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Rule {
     /// Limits in order. With no lower one, it is the negative of the upper.
@@ -22,6 +49,12 @@ pub enum Rule {
         delay: Param,
         dt: f64,
     },
+    /// An integer must reach firmware as it is.
+    Carried {
+        name: String,
+        value: Param,
+        carrier: Carrier,
+    },
     /// What no choice of swept values can mend.
     Broken(String),
 }
@@ -32,7 +65,7 @@ impl Rule {
         match self {
             Self::Limits { low, high, .. } => low.iter().chain([high]).any(swept),
             Self::Proper { num, den } => num.iter().chain(den).any(swept),
-            Self::Delay { delay, .. } => swept(delay),
+            Self::Delay { delay: param, .. } | Self::Carried { value: param, .. } => swept(param),
             Self::Broken(_) => false,
         }
     }
@@ -61,6 +94,16 @@ impl Rule {
                 format!(
                     "a `delay` of {} s is past the limit of {MAX_DELAY_TICKS} ticks; use a longer `dt`",
                     value(*delay)
+                )
+            }),
+            Self::Carried { name, value: param, carrier } => carrier.changes(value(*param)).map(|arrives| {
+                let by = match carrier {
+                    Carrier::Float => "a `float`",
+                    Carrier::Line => "the protocol's nine digits",
+                };
+                format!(
+                    "`{name}` is {}, which {by} cannot hold, so it would arrive as {arrives}; pass it in two halves",
+                    value(*param)
                 )
             }),
             Self::Broken(why) => Some(why.clone()),

@@ -18,12 +18,14 @@ pub struct Scenario {
     pub timeline: Timeline,
     /// The plan's own loop as it is written, after the scenario's `set`.
     pub model: Model,
-    /// The plan's own loop, then one for each requirement that matches it against other devices, then its probes.
+    /// The plan's own loop, then one for each requirement that matches it against other devices.
     pub loops: Vec<Loop>,
     /// The places of the requirements that cover it.
     pub requirements: Vec<usize>,
     /// The signals that each of those reads.
     pub taps: Vec<Taps>,
+    /// The signals that the plan's own metrics and `matches` read, and so hold in memory for a whole run.
+    pub held: Vec<SignalId>,
     /// The value in force of each swept path.
     pub nominal: Vec<f64>,
     /// The rules that swept values can break.
@@ -47,6 +49,13 @@ pub enum Purpose {
     Reference { requirement: usize, signal: SignalId },
     /// It measures margins, and runs longer than its scenario.
     Probe(Probe),
+}
+
+impl Loop {
+    pub fn probed(&self, probe: Probe) -> Self {
+        let timeline = self.timeline.with_last(probe.last_row());
+        Self { circuit: self.circuit.probed(probe), timeline, purpose: Purpose::Probe(probe) }
+    }
 }
 
 impl Scenario {

@@ -2,11 +2,11 @@
 
 mod components;
 mod diagnostic;
+mod idle;
 mod logged;
 mod options;
 mod params;
 mod plan;
-mod probes;
 mod profile;
 mod reader;
 mod rejudge;
@@ -17,6 +17,7 @@ mod swap;
 mod sweep;
 pub mod tree;
 mod tuning;
+mod unseen;
 
 pub use diagnostic::{Diagnostic, Refusal, listed, nearest, suggest};
 pub use options::{Glance, LogChoice, Options, Tuning};

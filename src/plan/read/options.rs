@@ -30,6 +30,8 @@ pub struct Options {
     pub tuning: Option<Tuning>,
     /// What finds `module:Class`, under Python.
     pub classes: Option<std::sync::Arc<dyn Classes>>,
+    /// The format of the evidence that the plan was sealed in. What has been run is not refused for testing nothing.
+    pub sealed: Option<u32>,
     /// Takes classes on trust and loads none, so that no code runs. Such a plan cannot be simulated.
     pub inert: bool,
 }

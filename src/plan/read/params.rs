@@ -56,6 +56,10 @@ impl Reader<'_> {
     pub fn assign(&self, quantity: &mut Quantity, node: &Node, what: &str) {
         *quantity = match quantity {
             Quantity::Number(old) => Quantity::Number(self.number(node, what, old.domain)),
+            Quantity::Text(_) => match node.text() {
+                Some(text) if !text.contains('\0') => Quantity::Text(text.into()),
+                _ => return self.refuse(node.at, format!("`{what}` takes text")),
+            },
             Quantity::List(_) => Quantity::List(self.coefficients(node, what)),
             Quantity::Matrix(old) => {
                 let mut rows: Vec<Vec<Number>> = match node.items() {
@@ -128,6 +132,7 @@ impl Reader<'_> {
                     Quantity::Number(number) => pin(number),
                     Quantity::List(list) => list.iter_mut().for_each(pin),
                     Quantity::Matrix(rows) => rows.iter_mut().flatten().for_each(pin),
+                    Quantity::Text(_) => {}
                 }
             }
         }

@@ -154,6 +154,12 @@ impl Reader<'_> {
         if self.options.glance.is_none() && self.options.tuning != Some(Tuning::Trial) {
             self.check_yields(&scenarios, &shared);
         }
+        if self.options.glance.is_none() && self.options.sealed.is_none() && self.mistakes() == 0 {
+            self.check_sets_act(&scenarios, &sets);
+            self.check_sweep_acts(&scenarios, &sweep, root);
+            self.check_inputs_are_seen(&scenarios);
+            self.check_columns_differ(&scenarios, &shared);
+        }
         self.check_metrics(&scenarios, &shared);
         if let Some(search) = root.get("sweep").and_then(|sweep| sweep.get("search")).filter(|_| sweep.search) {
             self.check_search(&scenarios, &sweep, search.at);
@@ -306,6 +312,32 @@ impl Reader<'_> {
                 self.refuse(name.at, format!("the metric `{name}` {why}"));
             }
         }
+    }
+
+    /// DuckDB and other databases ignore letter case, and would read one column for another.
+    fn check_columns_differ(&self, scenarios: &[Scenario], shared: &Shared) {
+        let refuse_twins = |taken: &[&str], columns: Vec<(String, Position)>| {
+            let mut known: HashMap<String, String> = taken.iter().map(|&name| (name.into(), name.into())).collect();
+            for (name, at) in columns {
+                let first = known.entry(name.to_lowercase()).or_insert_with(|| name.clone());
+                if *first != name {
+                    let why = format!(
+                        "a database ignores letter case, and would read the evidence's `{name}` as its `{first}`"
+                    );
+                    self.refuse(at, format!("{why}; give `{name}` another name"));
+                }
+            }
+        };
+        let mut signals = Vec::new();
+        for circuit in
+            scenarios.iter().filter(|each| each.model.plant.kind.recording().is_none()).map(Scenario::circuit)
+        {
+            let at = |signal| circuit.writer(signal).map_or(Position::default(), |place| circuit.nodes[place].at);
+            signals.extend(circuit.signals.all().map(|(name, signal)| (name.to_owned(), at(signal))));
+        }
+        refuse_twins(&["run", "t"], signals);
+        let swept = shared.sweep.paths.iter().map(|swept| (swept.column(), swept.path.at));
+        refuse_twins(&[], swept.chain(shared.metrics.iter().map(|(name, _)| (name.text.clone(), name.at))).collect());
     }
 
     fn check_search(&self, scenarios: &[Scenario], sweep: &Sweep, at: Position) {

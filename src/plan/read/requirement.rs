@@ -1,9 +1,11 @@
 //! Reads `requirements`.
 
 use super::{Node, Reader, suggest};
+use crate::components::Component;
 use crate::plan::keys::{self, Key};
 use crate::plan::{
-    Band, Bounds, Domain, Form, Hold, Matches, Measure, Metric, MinYield, Name, Other, Quantifier, Requirement, When,
+    Band, Bounds, Domain, Form, Hold, Matches, Measure, Metric, MinYield, Name, Other, Quantifier, Quantity,
+    Requirement, When,
 };
 
 impl Reader<'_> {
@@ -154,6 +156,26 @@ impl Reader<'_> {
         })))
     }
 
+    /// Keeps sweeps and scenarios from changing the parameters that a reference states, but for those that it `follows`.
+    fn pin_stated(&self, devices: &mut [Component], stated: &Node, follows: Option<&Node>) {
+        let mut follows = follows.map(|given| self.names(given, "follows")).unwrap_or_default();
+        let is_alone = devices.len() == 1;
+        for device in devices {
+            let name = device.name.as_ref().map(|name| name.text.as_str());
+            let node = self.items(stated).iter().find(|node| is_alone || node.get("name").and_then(Node::text) == name);
+            for (param, quantity) in &mut device.params.0 {
+                let Quantity::Number(number) = quantity else { continue };
+                let paths =
+                    [name.map(|name| format!("device.{name}.{param}")), is_alone.then(|| format!("device.{param}"))];
+                let is_followed = follows.extract_if(.., |path| paths.contains(&Some(path.text.clone()))).count() > 0;
+                number.pinned = !is_followed && node.and_then(|node| node.get("params")?.get(param)).is_some();
+            }
+        }
+        for path in follows {
+            self.refuse(path.at, format!("the other device has no parameter `{path}` to follow"));
+        }
+    }
+
     fn matches(&self, node: &Node, device: &Node) -> Option<Form> {
         let given = node.get("matches")?;
         self.keys(given, "`matches`", &[&keys::OTHER[..], &keys::MATCHES[1..]].concat());
@@ -172,7 +194,12 @@ impl Reader<'_> {
         let other = match (given.get("device"), given.get("evidence")) {
             (Some(other), None) => {
                 let inherited = self.items(other).iter().all(|device| device.get("params").is_none());
-                Other::Devices { devices: self.devices(&self.swap(device, other)?)?, inherited }
+                let mut devices = self.devices(&self.swap(device, other)?)?;
+                // In format 1, a reference followed every path, and its sealed plan states every parameter.
+                if self.options.sealed != Some(1) {
+                    self.pin_stated(&mut devices, other, given.get("follows"));
+                }
+                Other::Devices { devices, inherited }
             }
             (None, Some(folder)) => Other::Evidence(self.path(folder, "evidence")?),
             _ => return self.fail(given.at, "`matches` takes one of {device: ..} and {evidence: FOLDER}"),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::tree::json_of;
 use super::{Node, Reader, suggest};
-use crate::circuit::{Circuit, Taps, wire};
+use crate::circuit::{Circuit, SignalId, Stage, Taps, wire};
 use crate::components::{Channel, Reuse, Side};
 use crate::plan::{
     Domain, Form, Loop, MAX_DELAY_TICKS, Matches, Model, Name, Other, Position, Purpose, Requirement, Rule, Scenario,
@@ -15,7 +15,8 @@ use crate::sim::{Timeline, split_ticks};
 
 /// The most ticks in a run.
 pub const MAX_TICKS: u64 = 1_000_000_000;
-const MAX_WHOLE_TICKS: u64 = 100_000_000;
+/// The most values of a run that may be held in memory.
+const MAX_HELD_VALUES: u64 = 50_000_000;
 
 /// A scenario read as far as it can be without the sweep and the requirements.
 pub(super) struct Draft {
@@ -146,15 +147,10 @@ impl Reader<'_> {
         self.check_inputs_are_read(&model, &loops, shared);
         let timeline = timeline?;
         let rules = loops.iter().flat_map(|each| self.check_numbers(&each.circuit, &timeline, &name)).collect();
-        loops.extend(self.probes(&loops[0], &covering, &taps));
-        let is_matched = covering.iter().any(|requirement| matches!(requirement.form, Form::Matches(_)));
-        if timeline.last() > MAX_WHOLE_TICKS && (loops.len() > 1 || is_matched || !shared.metrics.is_empty()) {
-            let why = "a plan's own `metrics`, `matches` and measured margins hold a whole run in memory";
-            self.refuse(
-                name.at,
-                format!("{} ticks are past the limit of 10^8, since {why}; shorten `duration`", timeline.last()),
-            );
+        for (requirement, taps) in covering.iter().zip(&taps) {
+            self.check_opening(requirement, taps, &loops[0].circuit);
         }
+        let held = self.held(&loops, &covering, &taps, shared, &name);
         for requirement in covering {
             let window = requirement.window(&timeline);
             if window.first >= window.last {
@@ -174,18 +170,52 @@ impl Reader<'_> {
             loops,
             requirements,
             taps,
+            held,
             nominal,
             rules,
             written: Arc::new(written),
         })
     }
 
-    /// Gives a reference's devices the scenario's values and the sweep's, where they have those parameters.
+    /// The signals that checks of a whole run read. With those of other devices, they must fit in memory.
+    fn held(
+        &self,
+        loops: &[Loop],
+        covering: &[&Requirement],
+        taps: &[Taps],
+        shared: &Shared,
+        scenario: &Name,
+    ) -> Vec<SignalId> {
+        let Loop { circuit: Circuit { signals, .. }, timeline, .. } = &loops[0];
+        let matched = covering.iter().zip(taps).filter(|(requirement, _)| matches!(requirement.form, Form::Matches(_)));
+        let matched: Vec<SignalId> = matched.filter_map(|(_, taps)| taps.signal).collect();
+        let mut held = matched.clone();
+        for (_, sql) in shared.metrics {
+            held.extend(signals.all().filter(|(name, _)| sql.contains(name)).map(|(_, signal)| signal));
+        }
+        held.sort_by_key(|signal| signal.0);
+        held.dedup();
+        let columns = (held.len() + matched.len()).max(shared.metrics.len().min(1)) as u64;
+        if timeline.last() * columns > MAX_HELD_VALUES {
+            let why = "a plan's own `metrics` and `matches` hold the signals that they read in memory";
+            let size = format!("{} ticks of {columns} of them", timeline.last());
+            self.refuse(
+                scenario.at,
+                format!("{why}, and {size} are past the limit of 5 x 10^7 values; shorten `duration`"),
+            );
+        }
+        held
+    }
+
+    /// Gives a reference's devices the scenario's values and the sweep's, where they have those parameters and do not
+    /// state them.
     fn follow(&self, model: &mut Model, set: &[(Name, Node)], sweep: &Sweep) {
-        for (path, value) in set.iter().filter(|set| set.0.text.starts_with("device.")) {
+        let mut stated = model.clone();
+        let mut follows = |path: &Name| !path.text.starts_with("device.") || !stated.is_pinned(path);
+        for (path, value) in set.iter().filter(|(path, _)| path.text.starts_with("device.") && follows(path)) {
             self.set(model, path, value, true);
         }
-        for (place, swept) in sweep.paths.iter().enumerate() {
+        for (place, swept) in sweep.paths.iter().enumerate().filter(|(_, swept)| follows(&swept.path)) {
             if let Some(number) = model.slot(&swept.path).and_then(|slot| slot.number()) {
                 number.swept = Some(place);
             }
@@ -202,6 +232,21 @@ impl Reader<'_> {
                 self.note(at, offset, format!("in scenario `{scenario}`, {missing}"));
             }
         })
+    }
+
+    /// Checks where a stability margin opens its loop.
+    fn check_opening(&self, requirement: &Requirement, taps: &Taps, circuit: &Circuit) {
+        let (Some(measure), Some(signal)) = (requirement.margin(), taps.signal) else { return };
+        let stage = circuit.writer(signal).map(|place| circuit.nodes[place].stage);
+        if circuit.devices().next().is_none() {
+            self.refuse(requirement.id.at, "a log has no loop to open, so it cannot show a stability margin");
+        } else if !matches!(stage, Some(Stage::Plant | Stage::Device)) {
+            let name = &measure.signal;
+            self.refuse(
+                name.at,
+                format!("a loop is opened at an output of a device or of the plant, which `{name}` is not"),
+            );
+        }
     }
 
     /// An input that nothing reads is most likely misspelt, and what was meant would go untested.
@@ -247,7 +292,7 @@ impl Reader<'_> {
                     "this FMU can be instantiated only once in a process, so one loop cannot have it twice",
                 );
             }
-            let mut rules = node.kind.rules(&node.pins.params);
+            let mut rules = node.kind.rules(&node.pins.params, node.pins.dt(timeline));
             // A dead time longer than the run needs no more memory than the run has rows.
             if timeline.rows() as f64 > MAX_DELAY_TICKS {
                 rules.extend(node.kind.dead_time(&node.pins.params).map(|delay| Rule::Delay { delay, dt }));

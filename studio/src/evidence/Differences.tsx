@@ -19,6 +19,11 @@ export function Differences({ before, after }: { before: string; after: string }
       ) : (
         <p>No regression.</p>
       )}
+      {diff.untried.map((what) => (
+        <p key={what}>
+          <Message text={`Regression: ${what}.`} />
+        </p>
+      ))}
       <Card title="Verdicts">
         <table class="table">
           <thead>
@@ -26,6 +31,8 @@ export function Differences({ before, after }: { before: string; after: string }
               <th>Requirement</th>
               <th>Before</th>
               <th>After</th>
+              <th class="right">Measured before</th>
+              <th class="right">Measured after</th>
               <th class="right">Margin before</th>
               <th class="right">Margin after</th>
               <th>Regression</th>
@@ -41,6 +48,8 @@ export function Differences({ before, after }: { before: string; after: string }
                 <td>
                   <Badge verdict={change.after?.verdict} otherwise="absent" />
                 </td>
+                <td class="right">{figure(change.before?.measured)}</td>
+                <td class="right">{figure(change.after?.measured)}</td>
                 <td class="right">{figure(change.before?.margin)}</td>
                 <td class="right">{figure(change.after?.margin)}</td>
                 <td>

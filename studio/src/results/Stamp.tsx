@@ -3,6 +3,7 @@ import type { Evidence } from "../api/types";
 import { Select } from "../fields/Select";
 import { count, counted, fileName, moment } from "../format";
 import { Badge } from "../parts/Badge";
+import { Message } from "../parts/Message";
 import { saveFile } from "../state/documents";
 import { attempt } from "../state/notice";
 
@@ -49,6 +50,11 @@ export function Stamp({ evidence: { id, manifest, campaign }, doubt }: Props) {
               : unsealed)}
         </b>
         <p class="muted">{facts.filter(Boolean).join(" · ")}</p>
+        {manifest?.notes?.map((note) => (
+          <p key={note}>
+            <Message text={note} />
+          </p>
+        ))}
       </div>
       {manifest && <Select label="Save report" value="" options={REPORTS} onChange={save} />}
     </div>

@@ -1,0 +1,39 @@
+//! The hashes of an unsealed folder's tables, recorded as they are written.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::PENDING;
+use crate::files::{hash_file, relative};
+
+/// Files that belong together, such as those of a part: each one's SHA-256, by its path in the folder.
+pub type Entry = BTreeMap<String, String>;
+
+fn file(folder: &Path) -> PathBuf {
+    folder.join(PENDING).join("journal")
+}
+
+/// Records entries before their files get their names.
+pub fn append(folder: &Path, entries: &[Entry]) -> io::Result<()> {
+    fs::create_dir_all(folder.join(PENDING))?;
+    let mut journal = File::options().create(true).append(true).open(file(folder))?;
+    // Each begins a line, so that one cut short by a crash spoils no other.
+    let lines: String = entries.iter().map(|entry| format!("\n{}", serde_json::json!(entry))).collect();
+    journal.write_all(lines.as_bytes())?;
+    journal.sync_data()
+}
+
+/// The files of each entry that is still wholly as it was written.
+pub fn intact(folder: &Path) -> Entry {
+    let text = fs::read(file(folder)).unwrap_or_default();
+    let entries: Vec<Entry> = text.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect();
+    let is_intact = |(name, hash): (&String, &String)| {
+        let file = folder.join(name);
+        relative(&file, folder) == *name && file.is_file() && hash_file(&file).is_ok_and(|found| found == *hash)
+    };
+    entries.into_par_iter().filter(|entry| entry.iter().all(is_intact)).flatten_iter().collect()
+}
