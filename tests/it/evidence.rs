@@ -128,31 +128,6 @@ fn there_may_be_more_shards_than_runs() {
 }
 
 #[test]
-fn a_diff_names_what_changed_and_exits_1_only_for_the_worse() {
-    let desk = Desk::new();
-    desk.run(DEMO, "good", &[]).exits(0);
-    desk.run(DEMO, "near", &["--set", "device.kp=2.1"]).exits(0);
-    desk.run(DEMO, "bad", &["--set", "device.kp=12"]).exits(1);
-    desk.run(&DEMO.replace("  - {id: over, metric: overshoot_pct, max: 30}\n", ""), "lax", &[]).exits(0);
-    desk.xiloop(&["diff", "good", "near"]).exits(0).says("device.params.kp: 2.0 -> 2.1");
-    desk.xiloop(&["diff", "good", "bad"]).exits(1).says("now FAIL in scenario `step`");
-    desk.xiloop(&["diff", "bad", "good"]).exits(0);
-    desk.xiloop(&["diff", "good", "lax"]).exits(1).says("no longer checked");
-}
-
-#[test]
-fn a_baseline_must_be_matched_and_one_that_cannot_be_compared_never_passes() {
-    let (desk, plan) = (Desk::new(), format!("{DEMO}  - {{id: same, matches: {{evidence: base}}, abs: 0.001}}"));
-    desk.run(DEMO, "base", &[]).exits(0);
-    desk.run(&plan, "same", &[]).exits(0);
-    desk.run(&plan, "changed", &["--set", "device.kp=2.1"]).exits(1).says("first differs");
-    desk.run(&plan.replace("duration: 3", "duration: 4"), "longer", &[]).exits(1).says("INCONCLUSIVE");
-    desk.run(&plan.replace("name: step", "name: other"), "renamed", &[]).exits(1).says("INCONCLUSIVE");
-    desk.write("base/report.md", "").run(&plan, "spoiled", &[]).exits(2).says("baseline");
-    desk.xiloop(&["verify", "same", "--rerun"]).exits(0);
-}
-
-#[test]
 fn an_sql_metric_neither_wraps_nor_passes_over_a_nan() {
     let desk = Desk::new();
     let plan = "plant: actuator

@@ -2,9 +2,8 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, kill_process};
 use xiloop::campaign::{self, Settings};
 use xiloop::evidence::Evidence;
 use xiloop::expr::Expr;
@@ -13,7 +12,7 @@ use xiloop::logs::Log;
 use xiloop::plan::{Options, Plan, Source};
 use xiloop::sim::random::Stream;
 
-use crate::support::{Background, DEMO, Desk, Outcome, wait_until};
+use crate::support::{Background, DEMO, Desk, wait_until};
 
 const SCRAPS: [&str; 32] = [
     "",
@@ -145,63 +144,6 @@ fn no_changed_manifest_or_campaign_file_verifies() {
     desk.xiloop(&["verify", "out"]).exits(0);
 }
 
-/// Long enough to be caught in the middle, in 32 parts.
-const SWEEP: &str =
-    "sweep: {grid: {device.kp: {from: 1, to: 4, steps: 128}, device.kd: {from: 0, to: 0.1, steps: 192}}}";
-
-fn table_hashes(desk: &Desk, folder: &str) -> Vec<(String, serde_json::Value)> {
-    desk.manifest(folder)["files"]
-        .as_object()
-        .unwrap()
-        .clone()
-        .into_iter()
-        .filter(|file| file.0.ends_with(".parquet"))
-        .collect()
-}
-
-#[test]
-fn a_campaign_that_is_interrupted_or_killed_resumes_to_the_same_tables() {
-    let desk = Desk::new();
-    desk.run(&format!("{DEMO}{SWEEP}"), "whole", &[]).exits(1);
-    let arguments = ["run", "plan.yaml", "--out", "broken", "--resume", "--jobs", "1"];
-    for (round, signal) in [Signal::INT, Signal::KILL, Signal::KILL, Signal::TERM, Signal::KILL].into_iter().enumerate()
-    {
-        let (done, mut run) = (desk.list("broken/runs").len(), Background::start(&mut desk.command(&arguments)));
-        wait_until(|| desk.list("broken/runs").len() > done || desk.path("broken/manifest.json").exists());
-        std::thread::sleep(std::time::Duration::from_micros(Stream::new(1).bits(round as u64) % 5000));
-        kill_process(Pid::from_child(&run.0), signal).unwrap();
-        let status = run.0.wait().unwrap();
-        if round == 0 {
-            assert_eq!(status.code(), Some(130));
-            desk.xiloop(&["verify", "broken"]).exits(1).says("unsealed");
-            assert!(desk.number("broken", "select count(*) from runs") > 0.0);
-            desk.xiloop(&["run", "plan.yaml", "--out", "broken", "--resume", "--set", "device.ki=2"])
-                .exits(2)
-                .says("another campaign");
-        }
-    }
-    desk.xiloop(&arguments).exits(1);
-    assert_eq!(table_hashes(&desk, "broken"), table_hashes(&desk, "whole"));
-    desk.xiloop(&["verify", "broken"]).exits(0);
-}
-
-#[test]
-fn a_write_that_fails_is_an_error_that_can_be_resumed_from() {
-    let desk = Desk::new();
-    desk.run(DEMO, "whole", &[]).exits(0);
-    // No file may grow past 8 KiB, which the telemetry does.
-    let limited =
-        format!("trap '' XFSZ; ulimit -f 16; exec '{}' run plan.yaml --out full", env!("CARGO_BIN_EXE_xiloop"));
-    Outcome::of(Command::new("sh").args(["-c", &limited]).current_dir(desk.path("")))
-        .exits(3)
-        .says("cannot write")
-        .says("--resume");
-    assert_eq!(desk.list("full/telemetry"), [""; 0]);
-    desk.run(DEMO, "full", &["--resume"]).exits(0);
-    assert_eq!(table_hashes(&desk, "full"), table_hashes(&desk, "whole"));
-    desk.run(DEMO, "plan.yaml/below", &[]).exits(3).says("cannot create");
-}
-
 #[test]
 fn a_closed_pipe_changes_no_verdict_and_loses_nothing() {
     let desk = Desk::new();
@@ -235,19 +177,6 @@ fn campaigns_at_once_never_share_a_folder() {
     }
     assert_eq!(desk.list("artifacts").len(), 4);
     desk.xiloop(&["verify", "one"]).exits(0);
-}
-
-#[test]
-fn a_part_whose_trace_was_lost_is_run_again_on_resuming() {
-    let (desk, plan) = (Desk::new(), format!("{DEMO}sweep: {{grid: {{device.kp: {{from: 2, to: 2.1, steps: 700}}}}}}"));
-    desk.run(&plan, "out", &[]).exits(0);
-    let (whole, parts) = (table_hashes(&desk, "out"), desk.list("out/telemetry"));
-    desk.write(&format!("out/telemetry/{}", parts[0]), "PAR1");
-    for lost in ["out/manifest.json".into(), format!("out/telemetry/{}", parts[1])] {
-        std::fs::remove_file(desk.path(&lost)).unwrap();
-    }
-    desk.run(&plan, "out", &["--resume"]).exits(0);
-    assert_eq!(table_hashes(&desk, "out"), whole);
 }
 
 #[test]

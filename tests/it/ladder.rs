@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Background, DEMO, Desk, Outcome, assert_close, repository};
+use crate::support::{Background, Desk, Outcome, assert_close, repository};
 
 const C: &str = "{type: c, sources: [src/code.c]}";
 
@@ -37,7 +37,9 @@ fn agrees(desk: &Desk, device: &str) {
 
 #[test]
 fn c_called_directly() {
-    agrees(Desk::new().write("src/code.c", reference()), C);
+    let desk = Desk::new();
+    agrees(desk.write("src/code.c", reference()), C);
+    assert_eq!(desk.manifest("rung")["rung"], "SiL");
 }
 
 #[test]
@@ -107,112 +109,4 @@ fn a_port_with_no_anti_windup_fails_to_match_once_a_step_saturates() {
         desk.column("out", "select verdict from checks where run = 1 and requirement like 'B2B%'"),
         ["FAIL", "FAIL"]
     );
-}
-
-#[test]
-fn a_crash_or_a_hang_costs_one_run_and_globals_and_prints_leak_into_none() {
-    let code = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#include \"xiloop.h\"
-        static int ticks; static float kp;
-        void xiloop_reset(void) {}
-        int xiloop_set(const char *name, float value) { if (!strcmp(name, \"kp\")) kp = value; return 0; }
-        void xiloop_step(const float *r, float *w, float dt) {
-            printf(\"{\\\"status\\\":\\\"Ok\\\"}\\n\"); fflush(stdout);
-            if (ticks == 7 && kp == 2) *(volatile int *)0 = 1;
-            if (ticks == 8 && kp == 3) for (volatile int i = 0;; i = 1) {}
-            if (ticks == 9 && kp == 4) exit(0);
-            if (kp != 5) w[0] = ticks++;
-        }";
-    let plan = "plant: actuator
-device: {type: c, sources: [code.c], params: {kp: 1}, timeout: 1}
-scenarios: [{name: s, setpoint: 1, duration: 0.02}]
-requirements: [{id: r, metric: peak_command, min: 20, max: 20}]
-sweep: {grid: {device.kp: [1, 1, 2, 1, 3, 4, 5, 1]}}";
-    let desk = Desk::new();
-    desk.write("code.c", code).run(plan, "out", &[]).exits(3);
-    assert_eq!(
-        desk.column("out", "select verdict from runs"),
-        ["PASS", "PASS", "ERROR", "PASS", "ERROR", "ERROR", "ERROR", "PASS"]
-    );
-    let notes = desk.column("out", "select note from runs where status = 'error'");
-    for (note, says) in notes.iter().zip([
-        "at tick 7, the code under test crashed with signal 11",
-        "at tick 8, the code under test hung",
-        "at tick 9",
-        "did not set writes[0]",
-    ]) {
-        assert!(note.as_str().unwrap().contains(says), "{note}");
-    }
-    assert_eq!(desk.number("out", "select count(*) from telemetry where run = 2"), 7.0);
-}
-
-#[test]
-fn a_changed_header_is_compiled_again_and_the_evidence_replays_without_the_originals() {
-    let desk = Desk::new();
-    let code = reference()
-        .replace("writes[0] = command;", "writes[0] = GAIN * command;")
-        .replace("#include <string.h>", "#include <string.h>\n#include \"../gain.h\"");
-    desk.write("src/code.c", code)
-        .write("gain.h", "#define GAIN 1")
-        .run(DEMO, "one", &["--device", C, "--csv", "csv"])
-        .exits(0);
-    desk.write("gain.h", "#define GAIN 0").run(DEMO, "zero", &["--device", C]).exits(1);
-    desk.write("gain.h", "#define GAIN oops")
-        .run(DEMO, "broken", &["--device", C])
-        .exits(3)
-        .says("gain.h:1:")
-        .says("oops");
-    desk.xiloop(&["diff", "one", "zero"]).exits(1).says("inputs/gain.h");
-
-    std::fs::remove_dir_all(desk.path("src"))
-        .and_then(|()| std::fs::rename(desk.path("one"), desk.path("moved")))
-        .unwrap();
-    desk.xiloop(&["replay", "moved", "--run", "0"]).exits(2).says("--allow-code");
-    desk.xiloop(&["verify", "moved", "--rerun"]).exits(2).says("--allow-code");
-    assert_eq!(
-        desk.xiloop(&["replay", "moved", "--run", "0", "--allow-code"]).exits(0).stdout,
-        desk.read("csv/step.csv")
-    );
-}
-
-#[test]
-fn code_that_flags_bring_in_is_never_stale_and_is_kept() {
-    let code = "#include \"xiloop.h\"\n#include <gain.h>\nfloat sign(void);\nvoid xiloop_reset(void) {}
-int xiloop_set(const char *name, float value) { return 0; }
-void xiloop_step(const float *reads, float *writes, float dt) { writes[0] = GAIN * sign(); }";
-    for flags in [
-        "-isystem, vendor, sign.o",
-        "-MMD, -MF, deps, -I, vendor, -L., -lsign",
-        "-include, vendor/gain.h, -Ivendor, libsign.a",
-    ] {
-        let desk = Desk::new();
-        let plan = format!(
-            "plant: actuator
-device: {{type: c, sources: [code.c], flags: [{flags}]}}
-scenarios: [{{name: s, setpoint: 1, duration: 0.1}}]
-requirements: [{{id: R, metric: final, signal: command, max: 9}}]"
-        );
-        desk.write("code.c", code);
-        for (out, gain, sign) in [("a", 2, 1), ("b", 3, 1), ("c", 3, -1)] {
-            desk.write("vendor/gain.h", format!("#define GAIN {gain}"));
-            desk.write("sign.c", format!("float sign(void) {{ return {sign}; }}"));
-            let build = "cc -c -fPIC sign.c && ar rc libsign.a sign.o";
-            Outcome::of(Command::new("sh").args(["-c", build]).current_dir(desk.path(""))).exits(0);
-            desk.run(&plan, out, &[]).exits(0);
-            assert_eq!(desk.number(out, "select measured from checks"), f64::from(gain * sign), "{flags}");
-        }
-        desk.xiloop(&["verify", "a", "--rerun", "--allow-code"]).exits(0);
-        desk.xiloop(&["verify", "a"]).exits(0);
-    }
-}
-
-#[test]
-fn a_program_that_hung_code_started_is_ended_with_it() {
-    let code = reference()
-        .replace("writes[0] = command;", "writes[0] = system(\"sleep 100000\");")
-        .replace("<string.h>", "<string.h>\n#include <stdlib.h>");
-    let desk = Desk::new();
-    desk.write("src/code.c", code)
-        .run(DEMO, "out", &["--device", &C.replace('}', ", timeout: 0.2}")])
-        .exits(3)
-        .says("hung");
 }

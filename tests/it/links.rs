@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 
 use crate::board::FakeBoard;
-use crate::support::{Background, DEMO, DEMO_OVERSHOOT, Desk, assert_close};
+use crate::support::{Background, DEMO, DEMO_OVERSHOOT, Desk, Outcome, assert_close};
 
 const SHORT: &str = "\
 plant: actuator
@@ -39,7 +39,7 @@ fn a_bad_reply_is_quoted_with_its_tick() {
     for (fault, says) in [
         ("ovf", "answered \"ovf\""),
         ("reboot", r"\x00\xfeboot v1"),
-        ("echo", "answered \"T "),
+        ("echo", "echoes what it is sent"),
         ("endless", "no end of line"),
     ] {
         Desk::new()
@@ -143,4 +143,27 @@ requirements: [{id: R, metric: max, max: 1}]";
     shard("v2\n", "2/2", "other");
     desk.xiloop(&["merge", "first", "same"]).exits(0);
     desk.xiloop(&["merge", "first", "other"]).exits(2).says("`v1` in some runs and `v2` in others");
+}
+
+/// A short plan on a shell script, whose answer to each tick is what `tick` prints.
+fn scripted(desk: &Desk, tick: &str, more: &str) -> Outcome {
+    let script = format!("n=0; while read -r verb _; do case $verb in T) {tick};; *) echo OK;; esac; done");
+    let device = format!("{{type: process, command: [sh, board.sh]{more}}}");
+    desk.write("board.sh", script).run(SHORT, "out", &["--device", &device])
+}
+
+#[test]
+fn a_reset_that_forgets_a_state_is_an_error_unless_the_device_dithers_on_purpose() {
+    let counts = "n=$((n + 1)); echo 0.00$n";
+    let forgets_only_a_long_run = "n=$((n + 1)); echo $((n > 40))";
+    scripted(&Desk::new(), counts, "").exits(3).says("make `R` clear every state");
+    scripted(&Desk::new(), forgets_only_a_long_run, "").exits(3).says("make `R` clear every state");
+    scripted(&Desk::new(), counts, ", repeats: false").exits(0);
+}
+
+#[test]
+fn a_board_that_echoes_or_rounds_to_two_decimals_is_named() {
+    Desk::new().run(SHORT, "out", &["--device", "{type: process, command: [cat]}"]).exits(3).says("echoes");
+    scripted(&Desk::new(), "echo 0.25", "").exits(0).says("two decimals");
+    assert!(!scripted(&Desk::new(), "echo 0.250", "").exits(0).stdout.contains("two decimals"));
 }

@@ -2,8 +2,10 @@
 #![cfg(unix)]
 
 mod board;
+mod c_code;
 mod cases;
 mod command_line;
+mod comparisons;
 mod evidence;
 mod faults;
 mod ladder;
@@ -13,5 +15,6 @@ mod plans;
 mod properties;
 mod reports;
 mod rest;
+mod resuming;
 mod support;
 mod versions;

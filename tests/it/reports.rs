@@ -116,3 +116,42 @@ fn an_earlier_junit_does_not_outlive_a_plan_that_is_refused() {
     desk.run(&DEMO.replace("max: 30", "mx: 30"), "bad", &["--junit", "junit.xml"]).exits(2);
     assert!(desk.read("junit.xml").contains("errors=\"1\"") && desk.read("junit.xml").contains("`mx`"));
 }
+
+#[test]
+fn junit_gives_each_reason_as_text_and_only_the_attributes_that_jenkins_allows() {
+    let desk = Desk::new();
+    desk.run(&DEMO.replace("max: 30", "max: 3"), "out", &["--junit", "junit.xml"]).exits(1);
+    let text = desk.read("junit.xml");
+    let document = roxmltree::Document::parse(&text).unwrap();
+    // Those of `testsuites` in `junit-10.xsd`.
+    let allowed = ["name", "time", "tests", "failures", "errors"];
+    assert!(document.root_element().attributes().all(|attribute| allowed.contains(&attribute.name())), "{text}");
+    let failure = document.descendants().find(|node| node.has_tag_name("failure")).unwrap();
+    assert!(failure.text().unwrap().contains("18.7"), "{text}");
+}
+
+#[test]
+fn a_limit_is_named_only_if_the_plan_never_set_it() {
+    let (desk, plan) = (Desk::new(), DEMO.replace("max: 30", "max: 3"));
+    desk.run(&plan, "unset", &[]).exits(1).says("`device.out_max`, a limit of 10 by default");
+    let set = desk.run(&plan, "set", &["--set", "device.out_max=10", "--set", "plant.u_max=10"]).exits(1);
+    assert!(!set.stdout.contains("by default"), "{set:?}");
+}
+
+#[test]
+fn an_axis_that_changed_nothing_gets_a_note() {
+    let desk = Desk::new();
+    let plan = format!("{DEMO}sweep: {{grid: {{device.kp: [2, 2.1], plant.u_max: [20, 30]}}}}");
+    let outcome = desk.run(&plan, "out", &[]).exits(0);
+    let notes = desk.manifest("out")["notes"].as_array().unwrap().clone();
+    assert!(notes.len() == 1 && notes[0].as_str().unwrap().contains("`plant.u_max`"), "{notes:?}");
+    outcome.says(notes[0].as_str().unwrap());
+}
+
+#[test]
+fn no_signal_can_be_mistaken_for_the_time() {
+    let plan = "plant: {type: equations, inputs: [u], states: {x: 0}, derivatives: {x: u - x}, outputs: {T: x}}
+scenarios: [{name: s, setpoint: 1, duration: 1}]
+requirements: [{id: R, metric: max, max: 9}]";
+    Desk::new().run(plan, "out", &[]).exits(2).says("`T`").says("letter case");
+}

@@ -281,3 +281,18 @@ sweep: {grid: {device.kp: [1, 2]}, tolerances: {setpoint: {uniform: [-1, 3]}}, c
     let map = server.get(&format!("evidence/{}/map", server.get("evidence")[0]["id"].as_str().unwrap()));
     assert_eq!(map["passed"], json!([0.75, 0.75]));
 }
+
+#[test]
+fn a_query_is_bounded_and_ends_when_its_client_leaves() {
+    let server = Server::start();
+    let campaign = || server.ok("POST /api/campaign", json!({"plan": DEMO.replace("duration: 3", "duration: 30")}));
+    let query = format!("POST /api/evidence/{}/query", campaign()["evidence"].as_str().unwrap());
+    let huge = json!({"sql": "select median(a.t * b.t) from telemetry as a join telemetry as b on a.run = b.run"});
+    for _ in 0..4 {
+        drop(server.send(&query, JSON, &huge.to_string()));
+    }
+    assert_eq!(campaign()["passed"], true);
+    let (status, reply) = server.call(&query, &huge);
+    assert!(status == 400 && reply["error"].as_str().unwrap().contains("past the limit"), "{reply}");
+    assert_eq!(server.ok(&query, json!({"sql": "select count(*) from telemetry"}))["rows"], json!([[30_001]]));
+}
