@@ -67,6 +67,11 @@ impl<'a> MarginChecks<'a> {
 
     /// Refuses a margin to a loop that a limit opens.
     fn require_closed(&self, circuit: &Circuit, signal: SignalId) -> Result<(), Check> {
+        if circuit.signals.setpoint.is_some_and(|setpoint| self.network.is_cut(setpoint.0, signal.0)) {
+            return Err(inconclusive(
+                "the setpoint no longer reaches the loop as the run ends, as on a limit, so it has no margin; let the scenario settle away from its limits, or lengthen `duration`",
+            ));
+        }
         let Some(limited) = self.network.limit_around(signal.0) else { return Ok(()) };
         let name = circuit.signals.name(SignalId(limited));
         Err(inconclusive(format!(
@@ -139,7 +144,7 @@ impl<'a> MarginChecks<'a> {
         let waits = circuit.pace() == Pace::Linked || job.context.settings.realtime;
         let after = scenario.timeline.last();
         let injection = Injection {
-            probe: Probe { signal, amplitude: 0.0, variant: Variant::Quiet, after, every, period: 0 },
+            probe: Probe { signal, amplitude: 0.0, variant: Variant::Quiet, after, every, period: 0, periods: 2 },
             amplitude,
             known,
             wanted: &wanted,

@@ -286,12 +286,13 @@ impl<'a> Bench<'a> {
         }
         for (lane, status) in statuses.iter().enumerate() {
             let (Status::Ok, Some(Judged { judge, margins, .. })) = (status, &mut *rig) else {
-                let checks = Check::of_status(status, &scenario.timeline).into_iter().cycle();
-                scenario
-                    .requirements
-                    .iter()
-                    .zip(checks)
-                    .for_each(|(&requirement, check)| outcomes.push_check(first_row + lane, requirement, check));
+                for (i, &requirement) in scenario.requirements.iter().enumerate() {
+                    let broken_at = rig.as_ref().and_then(|judged| judged.judge.broken_at(i, lane));
+                    let window = job.context.plan.requirements[requirement].window(&scenario.timeline);
+                    let broken_at = broken_at.filter(|&time| time >= scenario.timeline.time(window.first));
+                    let check = Check::of_status(status, &scenario.timeline, broken_at);
+                    outcomes.push_check(first_row + lane, requirement, check.expect("it did not end well"));
+                }
                 continue;
             };
             for (i, &requirement) in scenario.requirements.iter().enumerate() {

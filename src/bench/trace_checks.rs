@@ -33,11 +33,11 @@ pub(super) struct TraceChecks<'a> {
     /// The signals that they read, and those over the whole of each run.
     signals: Vec<SignalId>,
     recorder: Recorder,
+    rows: usize,
     times: Vec<f64>,
 }
 
-/// A metric over more rows than this takes several times their memory, so only one is worked out at a time.
-const MANY_ROWS: usize = 1 << 22;
+/// A metric over many rows takes several times their memory, so only one is worked out at a time.
 static MANY_ROWS_TURN: Mutex<()> = Mutex::new(());
 
 impl<'a> TraceChecks<'a> {
@@ -55,6 +55,7 @@ impl<'a> TraceChecks<'a> {
             return Ok(checks);
         }
         checks.signals = scenario.held.clone();
+        checks.rows = scenario.timeline.rows() as usize;
         checks.recorder =
             Recorder::new(&scenario.held.iter().map(|signal| own.signals[signal.0].clone()).collect::<Vec<_>>());
         let windowed = scenario.requirements.iter().map(|&place| &plan.requirements[place]).filter_map(|requirement| {
@@ -104,6 +105,10 @@ impl<'a> TraceChecks<'a> {
     pub fn record(&mut self, tile: Tile, batch: &Batch) {
         if tile.first == 0 {
             self.recorder.reset(batch);
+            // Growing by steps would take up to three times the room.
+            for values in self.recorder.traces.iter_mut().flat_map(|trace| &mut trace.signals) {
+                values.reserve_exact(self.rows);
+            }
         }
         self.recorder.record(tile, batch);
     }
@@ -125,16 +130,15 @@ impl<'a> TraceChecks<'a> {
             *values = vec![f64::NAN; batch.runs.len()];
             let Some((aggregate, places)) = aggregate.as_ref().filter(|_| !lanes.is_empty()) else { continue };
             let rows = window.first as usize..window.last as usize + 1;
-            let _turn = (rows.len() > MANY_ROWS).then(|| lock(&MANY_ROWS_TURN));
+            let _turn = (rows.len() > Aggregate::MANY_ROWS).then(|| lock(&MANY_ROWS_TURN));
             let column = |place: &Option<usize>| {
                 let of_lane =
                     |&lane: &usize| &place.map_or(&self.times, |place| &traces[lane].signals[place])[rows.clone()];
                 lanes.iter().map(of_lane).collect::<Vec<_>>().concat()
             };
-            let runs =
-                lanes.iter().flat_map(|&lane| std::iter::repeat_n(batch.runs[lane] as i64, rows.len())).collect();
+            let runs: Vec<i64> = lanes.iter().map(|&lane| batch.runs[lane] as i64).collect();
             for (run, value) in aggregate
-                .of(runs, places.iter().map(column).collect())
+                .of(&runs, rows.len(), places.iter().map(column).collect())
                 .map_err(|why| format!("one of the plan's metrics failed: {why}"))?
             {
                 batch

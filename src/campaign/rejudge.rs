@@ -1,6 +1,7 @@
 //! Stored campaigns, judged by other requirements.
 
 use super::keeping::AUTO_ROWS;
+use super::replay::{Rerun, rerun};
 use super::run::{Destination, conduct};
 use crate::bench::Context;
 use crate::bench::Settings;
@@ -62,6 +63,15 @@ pub fn judge_again(
     if must_run && !replays {
         let why = "a search or a stability margin has to run the loop again, which this evidence cannot; run the new plan instead";
         return Err(if repeats { Error::CodeNotAllowed(evidence.path.clone()) } else { Error::Usage(why.into()) });
+    }
+    if replays
+        && runs_code
+        && let Rerun::Findings(findings) = rerun(evidence, settings, allow_code)?
+        && let Some(first) = findings.first()
+    {
+        return Err(Error::Usage(format!(
+            "the code does not repeat what was stored ({first}), so a replay cannot stand in for its runs; run the new plan instead"
+        )));
     }
     conduct(
         &Context::new(plan, settings, (!replays).then_some(evidence))?,

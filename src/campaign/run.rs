@@ -133,11 +133,18 @@ fn or_empty(parts: Vec<Part>, at: u64) -> Vec<Part> {
 
 /// Takes an earlier attempt's folder again, and records which runs must be done again. Returns those of them that its
 /// parts hold.
-fn reopen(earlier: &Evidence, campaign: CampaignFile, inputs: &Inputs) -> Result<(Folder, Vec<u64>)> {
-    let (folder, damaged) = Folder::resume(earlier, campaign, inputs)?;
+fn reopen(plan: &Plan, earlier: &Evidence, campaign: CampaignFile, inputs: &Inputs) -> Result<(Folder, Vec<u64>)> {
+    let (folder, damaged) = Folder::resume(earlier, campaign, inputs, plan.has_code() || plan.has_links())?;
     let unfinished = folder.evidence().unfinished()?;
     if let Some(record) = unfinished.record(&damaged) {
-        folder.write_json(&earlier.next_record()?, &record)?;
+        let name = earlier.next_record()?;
+        for traces in unfinished.cut_short.iter().map(|part| part.file("telemetry")) {
+            let (source, kept) = (folder.path.join(&traces), Path::new(&name).with_file_name(&traces));
+            if source.exists() {
+                folder.commit(vec![folder.copy(&kept.to_string_lossy().replace('\\', "/"), &source)?])?;
+            }
+        }
+        folder.write_json(&name, &record)?;
     }
     Ok((folder, unfinished.runs))
 }
@@ -157,7 +164,7 @@ pub(super) fn conduct(context: &Context, destination: &Destination, judged_from:
                     return Ok(earlier);
                 }
             }
-            reopen(&earlier, campaign, &inputs)?
+            reopen(plan, &earlier, campaign, &inputs)?
         }
         None => (Folder::create(&destination.fresh(&plan.name)?, campaign, &inputs)?, Vec::new()),
     };

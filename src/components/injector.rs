@@ -21,8 +21,7 @@ impl Kind for Injector {
         let mut signal = tick.read(pins.reads[0]);
         if probe.variant != Variant::Quiet {
             let (excitation, start) = (Excitation::of(probe), probe.start());
-            let sample =
-                move |rows: u64| probe.rms() * excitation.samples[(rows / probe.every) as usize % probe.period];
+            let sample = move |rows: u64| probe.rms() * excitation.at((rows / probe.every) as usize, probe.is_burst());
             signal = signal + tick.of_row(move |row| row.k.checked_sub(start).map_or(0.0, &sample));
         }
         tick.write(pins.writes[0], signal);

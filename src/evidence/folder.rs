@@ -11,8 +11,9 @@ use std::thread::JoinHandle;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
+use super::resumption::Damage;
 use super::{
-    CAMPAIGN, CampaignFile, Evidence, Inputs, MANIFEST, Manifest, PENDING, PLAN, PLOTS, Part, is_in_a_table, journal,
+    CAMPAIGN, CampaignFile, Evidence, Inputs, MANIFEST, Manifest, PENDING, PLAN, PLOTS, is_in_a_table, journal,
 };
 use crate::files::{files_below, hash_file, relative};
 use crate::{Error, Result, lock};
@@ -131,15 +132,36 @@ impl Folder {
         }
     }
 
-    /// Takes a folder again, and removes all that is not as it was written. Returns the parts that were damaged.
-    pub fn resume(earlier: &Evidence, campaign: CampaignFile, inputs: &Inputs) -> Result<(Self, Vec<Part>)> {
+    /// Takes a folder again, and removes all that is not as it was written. `may_differ` tells whether its runs might
+    /// go otherwise a second time.
+    pub fn resume(
+        earlier: &Evidence,
+        campaign: CampaignFile,
+        inputs: &Inputs,
+        may_differ: bool,
+    ) -> Result<(Self, Damage)> {
         let path = &earlier.path;
         let folder = Self::take(path, CampaignFile { started: earlier.campaign.started.clone(), ..campaign }, inputs)?;
         earlier.unseal()?;
         folder.write_json(CAMPAIGN, &folder.campaign)?;
         folder.settle()?;
-        let intact = journal::intact(path);
-        let damaged = earlier.parts()?.into_iter().filter(|part| !intact.contains_key(&part.file("runs"))).collect();
+        let (mut intact, sound) = journal::intact(path);
+        let mut damaged = Damage::default();
+        for part in earlier.parts()? {
+            let files = ["runs", "checks"].map(|table| part.file(table));
+            let verdicts: journal::Entry =
+                files.iter().filter_map(|name| Some((name.clone(), sound.get(name)?.clone()))).collect();
+            if intact.contains_key(&files[0]) {
+                continue;
+            }
+            if may_differ && verdicts.len() == files.len() && !earlier.tally(part)?.failing.is_empty() {
+                journal::append(path, std::slice::from_ref(&verdicts)).map_err(Error::io("write in", path))?;
+                intact.extend(verdicts);
+                damaged.traceless.push(part);
+            } else {
+                damaged.redone.push(part);
+            }
+        }
         for file in files_below(path)? {
             let name = relative(&file, path);
             if is_in_a_table(&name) && !intact.contains_key(&name) || name.starts_with(PLOTS) {

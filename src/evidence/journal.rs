@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::PENDING;
@@ -27,13 +28,19 @@ pub fn append(folder: &Path, entries: &[Entry]) -> io::Result<()> {
     journal.sync_data()
 }
 
-/// The files of each entry that is still wholly as it was written.
-pub fn intact(folder: &Path) -> Entry {
+/// The files that are still as they were written: those whose whole entry is, and the others.
+pub fn intact(folder: &Path) -> (Entry, Entry) {
     let text = fs::read(file(folder)).unwrap_or_default();
     let entries: Vec<Entry> = text.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect();
-    let is_intact = |(name, hash): (&String, &String)| {
+    let is_intact = |name: &String, hash: &mut String| {
         let file = folder.join(name);
         relative(&file, folder) == *name && file.is_file() && hash_file(&file).is_ok_and(|found| found == *hash)
     };
-    entries.into_par_iter().filter(|entry| entry.iter().all(is_intact)).flatten_iter().collect()
+    let sort = |mut entry: Entry| {
+        let files = entry.len();
+        entry.retain(is_intact);
+        if entry.len() == files { Either::Left(entry) } else { Either::Right(entry) }
+    };
+    let (whole, broken): (Vec<Entry>, Vec<Entry>) = entries.into_par_iter().partition_map(sort);
+    (whole.into_iter().flatten().collect(), broken.into_iter().flatten().collect())
 }

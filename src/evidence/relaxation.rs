@@ -82,6 +82,14 @@ fn is_as_wide(before: &Value, after: &Value) -> bool {
     is_wider && (before["uniform"].is_null() || covers(&before["uniform"], &after["uniform"]))
 }
 
+/// Whether a stimulus is gone, has become a constant, or has come nearer to the value at which it does nothing.
+fn is_weaker(before: &Value, after: &Value, idle: f64) -> bool {
+    match (before.as_f64(), after.as_f64()) {
+        (Some(before), Some(after)) => (after - idle).abs() < (before - idle).abs(),
+        _ => !before.is_null() && (after.is_null() || after.is_number()),
+    }
+}
+
 /// What the sweep and the scenarios no longer try.
 pub fn of_conditions(before: &Value, after: &Value) -> Vec<String> {
     let mut lost = Vec::new();
@@ -110,14 +118,26 @@ pub fn of_conditions(before: &Value, after: &Value) -> Vec<String> {
         if new["duration"].is_number() && !has_not_risen(&new["duration"], &old["duration"], 0.0) {
             lost.push(format!("scenario `{name}` is shorter"));
         }
-        if !old["disturbance"].is_null() && new["disturbance"].is_null() {
-            lost.push(format!("scenario `{name}` has lost its `disturbance`"));
-        }
+        let mut compare = |path: String, old: &Value, new: &Value, idle: f64| {
+            if is_weaker(old, new, idle) {
+                lost.push(format!("scenario `{name}` has lost `{path}`, or has less of it"));
+            }
+        };
+        compare("disturbance".into(), &old["disturbance"], &new["disturbance"], 0.0);
         for side in ["sensors", "actuators"] {
             for (signal, channel) in entries(&old[side]) {
-                for key in entries(&channel).keys().filter(|&key| new[side][&signal][key].is_null()) {
-                    lost.push(format!("scenario `{name}` has lost `{side}.{signal}.{key}`"));
+                for (key, value) in entries(&channel) {
+                    let idle = match key.as_str() {
+                        "min" | "max" | "rate_limit" => f64::NAN,
+                        other => f64::from(other == "gain"),
+                    };
+                    compare(format!("{side}.{signal}.{key}"), &value, &new[side][&signal][&key], idle);
                 }
+            }
+        }
+        for key in ["inputs", "set"] {
+            for (path, value) in entries(&old[key]) {
+                compare(format!("{key}.{path}"), &value, &new[key][&path], f64::NAN);
             }
         }
     }

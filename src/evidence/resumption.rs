@@ -29,6 +29,16 @@ pub struct Unfinished {
     /// In order.
     pub runs: Vec<u64>,
     causes: Vec<String>,
+    /// The parts in which one had begun, and left rows.
+    pub cut_short: Vec<Part>,
+}
+
+/// Parts whose files are not as they were written.
+#[derive(Default)]
+pub struct Damage {
+    pub redone: Vec<Part>,
+    /// Those that lost only traces, and hold a failure that a second try might not show.
+    pub traceless: Vec<Part>,
 }
 
 impl Unfinished {
@@ -40,18 +50,21 @@ impl Unfinished {
     }
 
     /// The record of doing these runs again, and those of some damaged parts. None if there are none.
-    pub fn record(&self, damaged: &[Part]) -> Option<Resumption> {
+    pub fn record(&self, Damage { redone: damaged, traceless }: &Damage) -> Option<Resumption> {
         let runs = self.runs.len() as u64 + damaged.iter().map(|part| part.runs().count() as u64).sum::<u64>();
         let damage =
             damaged.iter().take(MOST_CAUSES).map(|part| format!("the files of {} were damaged", part.file("*")));
-        (runs > 0).then(|| Resumption { at: now(), runs, causes: self.causes.iter().cloned().chain(damage).collect() })
+        let loss = |part: &Part| format!("the traces of {} were damaged, and its verdicts stand", part.file("*"));
+        let causes: Vec<String> = self.causes.iter().cloned().chain(damage).chain(traceless.iter().map(loss)).collect();
+        (!causes.is_empty()).then(|| Resumption { at: now(), runs, causes })
     }
 }
 
 impl Evidence {
     /// The runs that were not started, and those that were cut short as a link or the disk gave out.
     ///
-    /// A link that failed in one run and then went on has shown a fault of its own, so that run stands.
+    /// A link that failed in one run and then went on has shown a fault of its own, so that run stands. So does
+    /// one that had broken a requirement by then.
     pub fn unfinished(&self) -> Result<Unfinished> {
         let (mut unfinished, mut has_stopped) = (Unfinished::default(), false);
         for part in self.parts()? {
@@ -64,6 +77,9 @@ impl Evidence {
             let outcomes = Outcomes::read(&self.path, self.outline(), part, Filter::All)?;
             for (row, checks) in outcomes.rows() {
                 let is_not_run = outcomes.is_not_run(row);
+                if checks.clone().any(|check| !outcomes.checks.t[check].is_nan()) {
+                    continue;
+                }
                 let mut notes = outcomes
                     .note
                     .get(row)
@@ -74,6 +90,9 @@ impl Evidence {
                 {
                     let run = outcomes.run[row] as u64;
                     unfinished.add(run, cause);
+                    if !is_not_run && unfinished.cut_short.last() != Some(&part) {
+                        unfinished.cut_short.push(part);
+                    }
                     has_stopped |= is_not_run || run + 1 == self.campaign.runs().end;
                 }
             }

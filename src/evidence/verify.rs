@@ -94,7 +94,7 @@ impl Evidence {
         }
         // A file that is there has been journalled, so they are listed first.
         let files = TABLES.iter().map(|table| self.files(table)).collect::<Result<Vec<_>>>()?.concat();
-        let intact = journal::intact(&self.path);
+        let intact = journal::intact(&self.path).0;
         Ok(files.iter().map(|file| relative(file, &self.path)).filter(|name| !intact.contains_key(name)).collect())
     }
 

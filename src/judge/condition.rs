@@ -65,6 +65,12 @@ impl Condition {
         }
     }
 
+    /// When it was broken, in a run that may have been cut short.
+    pub fn broken_at(&self, lane: usize) -> Option<f64> {
+        let time = self.false_at.running.get(0, lane);
+        (self.quantifier != Quantifier::Eventually && time <= self.end).then_some(time)
+    }
+
     pub fn check(&self, lane: usize) -> Check {
         let [distance, false_at] = [&self.distance, &self.false_at].map(|least| least.in_window.get(0, lane));
         let distance = if self.quantifier == Quantifier::Eventually { -distance } else { distance };

@@ -140,6 +140,15 @@ impl Judge {
         self.standard[metric].as_ref().map_or(f64::NAN, |gauge| gauge.value(lane))
     }
 
+    /// When a requirement was broken, if that is sure however the run went on. It tells only of a window that has begun.
+    pub fn broken_at(&self, requirement: usize, lane: usize) -> Option<f64> {
+        match &self.folds[requirement] {
+            Fold::Metric(gauge) => self.metrics.broken_at(gauge, lane),
+            Fold::Condition(condition) => condition.broken_at(lane),
+            Fold::When(_) | Fold::None => None,
+        }
+    }
+
     /// Gives `take` a requirement's check of a run that ended well, and tells whether a fold could. Ask once for each run.
     #[inline(always)]
     pub fn check(&mut self, requirement: usize, lane: usize, take: impl FnOnce(Check)) -> bool {
@@ -183,14 +192,18 @@ pub fn standard_metrics(times: &[f64], setpoint: f64, measurement: &[f64], comma
 }
 
 impl Check {
-    /// What every requirement says of a run that did not end well.
-    pub fn of_status(status: &Status, timeline: &Timeline) -> Option<Self> {
+    /// What a requirement says of a run that did not end well. It may have been broken before that.
+    pub fn of_status(status: &Status, timeline: &Timeline, broken_at: Option<f64>) -> Option<Self> {
         Some(match status {
             Status::Ok => return None,
             Status::Diverged { row } => Self::pass(f64::NAN, f64::NAN).failed(
                 timeline.time(*row),
                 "the run diverged: a signal stopped being finite; check the loop's sign and gains",
             ),
+            Status::Error { row, message } if let Some(time) = broken_at.filter(|&time| time < timeline.time(*row)) => {
+                let note = format!("it was broken at t = {time} s, and then {message}");
+                Self { t: time, ..Self::unmeasured(Verdict::Error, note) }
+            }
             Status::Error { message, .. } | Status::NotRun { message } => {
                 Self::unmeasured(Verdict::Error, message.clone())
             }

@@ -253,6 +253,12 @@ impl Metrics {
         (integral + ends * (0.5 * step)) / (span.last_time - span.start_time + step)
     }
 
+    /// When a signal left its bounds, in a run that may have been cut short.
+    pub fn broken_at(&self, gauge: &Gauge, lane: usize) -> Option<f64> {
+        let watch = gauge.breach.filter(|_| gauge.step.is_none())?;
+        Some(self.spans[gauge.span].watches[watch].packs[lane / LANES].row_time.get(lane % LANES))
+    }
+
     #[inline(always)]
     pub fn check(&self, gauge: &Gauge, lane: usize) -> Check {
         let Request { metric, bounds, window, .. } = gauge.request;

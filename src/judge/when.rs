@@ -123,7 +123,7 @@ impl Lane {
                 }
                 (Hold::End | Hold::Until(_), Some(since), _) => {
                     self.answer(rule, k, Some(since));
-                    if matches!(when.hold, Hold::End) && since > timeline.last_tenth(k, window.last) {
+                    if since > timeline.last_tenth(k, window.last) {
                         doubt = Some(
                             "the response began in the last tenth of the time after its trigger, too late to tell that it stays; lengthen `duration`",
                         );

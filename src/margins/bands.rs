@@ -1,6 +1,7 @@
 //! The opaque part of a loop, from two injections: the measured gain over the known one, averaged in bands.
 
 use std::f64::consts::{PI, TAU};
+use std::ops::Range;
 
 use num_complex::Complex64;
 
@@ -11,6 +12,10 @@ use super::scan::Factor;
 /// Frequencies closer than this share are one cell, unless the known gain changes by more than that share across it.
 const CELL_WIDTH: f64 = 1.0 / 128.0;
 const CELL_CHANGE: f64 = 0.05;
+
+/// Nor are they if one's closed loop stands out by this share, and by so many times the injections' disagreement.
+const STANDS_OUT: f64 = 0.05;
+const ABOVE_DISAGREEMENT: f64 = 5.0;
 
 /// The known gain has a zero where it falls to this share from one cell to the next.
 const NOTCH: f64 = 0.02;
@@ -81,6 +86,13 @@ impl Band {
         self.gains[0] * FULL_SHARE + self.gains[1] * (1.0 - FULL_SHARE)
     }
 
+    /// Whether both injections show the two to differ, as they do across a narrow resonance.
+    fn stands_apart(&self, other: &Self) -> bool {
+        let disagreement = [self, other].map(|band| (band.gains[0] - band.gains[1]).norm_sqr());
+        let by_chance = ABOVE_DISAGREEMENT.powi(2) * (disagreement[0] + disagreement[1]);
+        (self.gain() - other.gain()).norm_sqr() > by_chance.max(STANDS_OUT.powi(2) * self.gain().norm_sqr())
+    }
+
     fn joined(self, other: Self) -> Self {
         let lines = self.lines + other.lines;
         let (own, others) = (self.lines / lines, other.lines / lines);
@@ -91,6 +103,16 @@ impl Band {
             variance: own * own * self.variance + others * others * other.variance,
         }
     }
+}
+
+/// Whether some lines hold a feature that their mean would hide, such as a narrow resonance.
+fn has_feature([full, half]: &Pair, lines: Range<usize>) -> bool {
+    let (full, half, count) = (&full[lines.clone()], &half[lines.clone()], lines.len() as f64);
+    let mean = full.iter().sum::<Complex64>() / count;
+    let disagreement = full.iter().zip(half).map(|(a, b)| (a - b).norm_sqr()).sum::<f64>() / count;
+    let size = mean.norm_sqr().min((1.0 - mean).norm_sqr());
+    let allowed = (STANDS_OUT.powi(2) * size).max(ABOVE_DISAGREEMENT.powi(2) * disagreement);
+    full.iter().any(|gain| (gain - mean).norm_sqr() > allowed)
 }
 
 fn cells(closed: &Pair, known: &mut Opened) -> Vec<Band> {
@@ -105,7 +127,9 @@ fn cells(closed: &Pair, known: &mut Opened) -> Vec<Band> {
         let mut at_end = at_first;
         while lines > 1 {
             at_end = known.gain((first + lines - 1) as f64 * spacing);
-            if (at_end - at_first).norm_sqr() <= CELL_CHANGE.powi(2) * at_first.norm_sqr() {
+            if (at_end - at_first).norm_sqr() <= CELL_CHANGE.powi(2) * at_first.norm_sqr()
+                && !has_feature(closed, first..first + lines)
+            {
                 break;
             }
             (lines, at_end) = (lines / 2, at_first);
@@ -151,6 +175,7 @@ impl Bands {
             let is_open = |band: &&mut Band| {
                 band.variance > WANTED_DEVIATION.powi(2) * band.gain().norm_sqr()
                     && cell.frequency < band.frequency * (1.0 + WIDEST_BAND / 2.0)
+                    && !band.stands_apart(&cell)
             };
             let has_fitted = bands.len() > FITTED_BANDS;
             match bands.last_mut().filter(is_open).filter(|_| has_fitted) {

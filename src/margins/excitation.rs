@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use num_complex::Complex64;
 
+use super::fourier::{place, transform, turns};
 use super::opened::lag;
 use super::{Probe, Variant};
 use crate::lock;
@@ -24,33 +25,13 @@ pub struct Excitation {
     turns: Vec<Complex64>,
     /// From rest to the Nyquist frequency.
     spectrum: Vec<Complex64>,
-    pub samples: Vec<f64>,
-}
-
-/// The discrete Fourier transform, in place, of a power of two of values. It gives the same bits on every CPU.
-fn transform(values: &mut [Complex64], turns: &[Complex64]) {
-    let half = values.len() / 2;
-    if half == 0 {
-        return;
-    }
-    let (evens, odds) = values.split_at_mut(half);
-    for ((even, odd), turn) in evens.iter_mut().zip(odds.iter_mut()).zip(turns.iter().step_by(turns.len() / half)) {
-        (*even, *odd) = (*even + *odd, (*even - *odd) * turn);
-    }
-    if half > 1 {
-        transform(evens, turns);
-        transform(odds, turns);
-    }
-}
-
-/// Where [`transform`] leaves the value of an index.
-fn place(index: usize, count: usize) -> usize {
-    index.reverse_bits() >> (usize::BITS - count.ilog2())
+    samples: Vec<f64>,
 }
 
 impl Excitation {
-    pub fn of(Probe { period, variant, .. }: Probe) -> Arc<Self> {
+    pub fn of(probe: Probe) -> Arc<Self> {
         static KEPT: Mutex<Vec<Arc<Excitation>>> = Mutex::new(Vec::new());
+        let (period, variant) = (probe.period, if probe.is_burst() { Variant::Full } else { probe.variant });
         if period > LONGEST_KEPT {
             return Arc::new(Self::new(period, variant));
         }
@@ -64,7 +45,7 @@ impl Excitation {
     }
 
     fn new(n: usize, variant: Variant) -> Self {
-        let turns: Vec<Complex64> = (0..n / 2).map(|k| lag(TAU * k as f64 / n as f64)).collect();
+        let turns = turns(n);
         let phases = Stream::new(variant as u64);
         let power: f64 = (1..=n / 2).map(|k| 2.0 / k as f64).sum();
         let line = |k: usize| {
@@ -77,6 +58,15 @@ impl Excitation {
         transform(&mut values, &turns);
         let samples = (0..n).map(|i| values[place(i, n)].re / n as f64).collect();
         Self { variant, turns, spectrum, samples }
+    }
+
+    /// A burst has a constant too, since the signal alone would not stir the slowest modes.
+    pub fn at(&self, sample: usize, is_burst: bool) -> f64 {
+        if is_burst {
+            self.samples.get(sample).map_or(0.0, |value| value + 1.0)
+        } else {
+            self.samples[sample % self.samples.len()]
+        }
     }
 
     /// The closed loop's gain at each frequency: what comes back to the opening, with its sign changed, as a share of

@@ -4,6 +4,7 @@
 //! linear, quiet loop gives the same response both times. Saturation, noise and drift show as disagreement.
 
 use super::bands::{Bands, Pair, Reading, distortions};
+use super::ring_down::{RingDown, Trend};
 use super::scan::Scan;
 use super::{Excitation, Finding, Opened, Probe, Variant};
 use crate::judge::{Check, Verdict};
@@ -32,6 +33,10 @@ const BETTER: f64 = 0.8;
 const SILENT: f64 = 1e-16;
 /// The lowest crossing must lie so many times above the lowest frequency that was measured.
 const BELOW_CROSSING: f64 = 2.0;
+
+/// A burst is first listened to for so many periods, and in noise for so many samples.
+const LISTENED_PERIODS: usize = 4;
+const LISTENED_IN_NOISE: usize = 1 << 16;
 
 /// The opened signal in one run.
 #[derive(Default)]
@@ -136,6 +141,40 @@ impl Injection<'_> {
         Some(Finding { margins, others, amplitude: Some(trial.amplitude), points, dt })
     }
 
+    fn ring_down(&mut self, amplitude: f64, periods: usize) -> Result<RingDown, Check> {
+        let probe = Probe { periods: 1 + periods, ..self.probe };
+        let quiet = (self.run)(probe)?.samples;
+        let mut changes = |variant| {
+            let samples = (self.run)(Probe { amplitude, variant, ..probe })?.samples;
+            let changes = samples.iter().zip(&quiet).map(|(stirred, quiet)| (stirred - quiet) / amplitude);
+            Ok::<_, Check>(changes.skip(probe.period).collect())
+        };
+        Ok(RingDown([changes(Variant::Burst)?, changes(Variant::SmallBurst)?]))
+    }
+
+    /// Whether the present period resolves all that a burst stirs up. A loop in which some of it grows has no margin.
+    fn hides_nothing(&mut self, amplitude: f64, longest: usize) -> Result<bool, Check> {
+        let most = (longest / self.probe.period).max(1);
+        let mut periods = LISTENED_PERIODS.min(most);
+        loop {
+            let ring_down = self.ring_down(amplitude, periods)?;
+            match (ring_down.trend(), periods == most) {
+                (Trend::Growing, _) | (Trend::Rising, true) => {
+                    let seconds = figure(self.dt * (periods * self.probe.period) as f64 * self.probe.every as f64);
+                    let why = format!(
+                        "{seconds} s after a burst with an `amplitude` of {}, the loop's answer is still growing, as a slowly unstable one's is; lengthen `duration` to see it",
+                        figure(amplitude)
+                    );
+                    return Err(Check::unmeasured(Verdict::Inconclusive, why));
+                }
+                _ if ring_down.outlasts(self.probe.period) => return Ok(false),
+                (Trend::Gone, _) | (_, true) => return Ok(true),
+                (Trend::Drowned, _) if periods * self.probe.period >= LISTENED_IN_NOISE => return Ok(true),
+                _ => periods = most.min(periods * LENGTHENING),
+            }
+        }
+    }
+
     /// Why the last trial shows no margins.
     fn undecided(&self, trial: &Trial, peak: f64) -> Check {
         let is_small = trial.distortion.is_infinite() || trial.amplitude < 3.0 * FIRST_SHARE * peak;
@@ -179,7 +218,12 @@ impl Injection<'_> {
                 Some(amplitude) => self.trial(&quiet, amplitude)?,
                 None => self.best_trial(&quiet)?,
             };
-            let finding = (trial.distortion <= SPOILED).then(|| self.finding(&trial, &mut suspicion)).flatten();
+            let mut finding = (trial.distortion <= SPOILED).then(|| self.finding(&trial, &mut suspicion)).flatten();
+            if finding.as_ref().is_some_and(|found| found.margins.stable)
+                && !self.hides_nothing(trial.amplitude, longest)?
+            {
+                (finding, best) = (None, None);
+            }
             let doubt = |finding: &Finding| self.wanted.iter().map(|&metric| finding.doubt(metric)).fold(0.0, f64::max);
             match finding.map(|finding| (doubt(&finding), finding)) {
                 Some((doubt, finding)) if doubt <= 1.0 && (finding.margins.stable || was_unstable) => {

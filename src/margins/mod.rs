@@ -4,12 +4,14 @@ mod asymptote;
 mod bands;
 mod excitation;
 mod finding;
+mod fourier;
 mod injection;
 mod linearisation;
 mod network;
 mod opened;
 mod probe;
 mod response;
+mod ring_down;
 mod scan;
 
 pub use excitation::Excitation;

@@ -48,12 +48,15 @@ pub struct Network {
     /// The rows between each variable's samples, through which it is held; 0 until it is defined.
     pub(super) every: Vec<u64>,
     limited: Vec<usize>,
+    /// Terms that equations read with no weight at present, as they do past a limit.
+    cut: Vec<Entry>,
 }
 
 impl Network {
     pub fn reset(&mut self, signals: usize) {
         self.entries.clear();
         self.limited.clear();
+        self.cut.clear();
         self.every.clear();
         self.every.resize(signals, 0);
     }
@@ -81,6 +84,12 @@ impl Network {
         self.entries.extend((term.weight != 0.0).then_some(Entry { equation, is_own: false, term }));
     }
 
+    /// As [`Self::reads`], for a weight that depends on the operating point.
+    pub fn reads_by_slope(&mut self, equation: usize, term: Term) {
+        let entries = if term.weight == 0.0 { &mut self.cut } else { &mut self.entries };
+        entries.push(Entry { equation, is_own: false, term });
+    }
+
     /// Notes that a limit clips a variable. The equations stay those of the loop without it.
     pub fn note_limit(&mut self, variable: usize) {
         self.limited.push(variable);
@@ -88,10 +97,20 @@ impl Network {
 
     /// For each variable, whether a change in this one reaches it.
     pub fn moved_by(&self, variable: usize) -> Vec<bool> {
+        self.moved_through(&[], variable)
+    }
+
+    /// Whether a change in one variable would reach another, but for a slope that is zero at present.
+    pub fn is_cut(&self, from: usize, to: usize) -> bool {
+        !self.cut.is_empty() && !self.moved_by(from)[to] && self.moved_through(&self.cut, from)[to]
+    }
+
+    fn moved_through(&self, more: &[Entry], variable: usize) -> Vec<bool> {
         let mut moved = vec![false; self.every.len()];
         let mut pending = vec![variable];
         while let Some(source) = pending.pop() {
-            for entry in self.entries.iter().filter(|entry| !entry.is_own && entry.term.variable == source) {
+            for entry in self.entries.iter().chain(more).filter(|entry| !entry.is_own && entry.term.variable == source)
+            {
                 if !std::mem::replace(&mut moved[entry.equation], true) {
                     pending.push(entry.equation);
                 }

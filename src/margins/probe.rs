@@ -11,7 +11,13 @@ pub enum Variant {
     Full,
     /// It adds another signal, half as large.
     Half,
+    /// It adds the full signal and a constant for one period, and then nothing, to hear the loop ring down.
+    Burst,
+    /// The same, at [`SMALL_BURST`] of the size.
+    SmallBurst,
 }
+
+pub const SMALL_BURST: f64 = 0.25;
 
 /// A signal added where the loop is opened, once the scenario has brought the loop to its operating point. The
 /// scenario's inputs keep their last values meanwhile.
@@ -25,8 +31,10 @@ pub struct Probe {
     pub after: u64,
     /// Rows between samples.
     pub every: u64,
-    /// Samples in a period, a power of two. Two periods are run.
+    /// Samples in a period, a power of two.
     pub period: usize,
+    /// How many are run.
+    pub periods: usize,
 }
 
 impl Probe {
@@ -36,13 +44,18 @@ impl Probe {
     }
 
     pub fn last_row(&self) -> u64 {
-        self.start() + (2 * self.period as u64 - 1) * self.every
+        self.start() + ((self.periods * self.period) as u64 - 1) * self.every
+    }
+
+    pub fn is_burst(&self) -> bool {
+        matches!(self.variant, Variant::Burst | Variant::SmallBurst)
     }
 
     pub fn rms(&self) -> f64 {
         match self.variant {
             Variant::Quiet => 0.0,
-            Variant::Full => self.amplitude,
+            Variant::Full | Variant::Burst => self.amplitude,
+            Variant::SmallBurst => self.amplitude * SMALL_BURST,
             Variant::Half => self.amplitude / 2.0,
         }
     }

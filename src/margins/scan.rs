@@ -27,6 +27,9 @@ const UNRESOLVED_TURN: f64 = 2.0;
 /// A gain whose log is further from zero than this takes no part in any margin.
 const FAR_FROM_UNITY: f64 = 18.0;
 
+/// A loop whose gain stays below this is as good as open, as deep in a smooth limit.
+const FAINTEST_GAIN: f64 = 1e-3;
+
 /// Why a loop shows no margins.
 #[derive(Debug, thiserror::Error)]
 pub enum Unresolved {
@@ -151,6 +154,9 @@ impl Scan<'_> {
             return Err(Unresolved::TooFine);
         }
         let stable = self.is_stable(&samples);
+        if stable && samples.iter().all(|sample| sample.gain.norm_sqr() < FAINTEST_GAIN.powi(2)) {
+            return Err(Unresolved::NoReturn);
+        }
         let points: Vec<Point> = samples.iter().map(|sample| (sample.frequency, sample.gain)).collect();
         Ok((Margins::of(&points, |frequency| self.sample(frequency).gain, stable, dt), points))
     }

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 const MOST_TESTS: usize = 2000;
 const NAME: &str = "XiLoop";
 
-fn case(name: String, suite: &str, verdict: Verdict, why: &str) -> TestCase {
+fn case(name: String, suite: &str, verdict: Verdict, why: &str, notes: &str) -> TestCase {
     let mut status = match verdict {
         Verdict::Pass => TestCaseStatus::success(),
         Verdict::Partial => TestCaseStatus::skipped(),
@@ -23,7 +23,7 @@ fn case(name: String, suite: &str, verdict: Verdict, why: &str) -> TestCase {
     };
     let why = if verdict == Verdict::Partial { "this is one shard; merge them for a verdict" } else { why };
     // Jenkins shows the message, and GitLab only the element's text.
-    status.set_type(verdict.name()).set_message(why).set_description(why);
+    status.set_type(verdict.name()).set_message(why).set_description(format!("{why}\n{notes}").trim());
     let mut case = TestCase::new(name, status);
     case.set_classname(suite);
     case
@@ -38,6 +38,10 @@ pub fn junit(evidence: &Evidence) -> Result<String> {
         .all(|found| found.scenarios.iter().map(|each| each.checks.total).sum::<u64>() == found.checks.total);
     let itemised = complete && by_scenario.len() <= MOST_TESTS;
     let mut suite = TestSuite::new(outline.name.as_str());
+    let notes = evidence.sealed()?.notes.join("\n");
+    if !notes.is_empty() {
+        suite.set_system_out(notes.as_str());
+    }
     let mut names = HashSet::new();
     let yields: HashMap<&String, &str> = by_requirement.iter().map(|row| (&row.id, row.r#yield.as_str())).collect();
     for Row { id, scenario, verdict, why, metric, bound, measured, margin, passed, description, .. } in
@@ -49,7 +53,7 @@ pub fn junit(evidence: &Evidence) -> Result<String> {
             .find(|name| names.insert(name.clone()))
             .unwrap_or(name.clone());
         let found_yield = yields.get(id).copied().unwrap_or_default();
-        let mut case = case(name, &outline.name, *verdict, format!("{why} {found_yield}").trim());
+        let mut case = case(name, &outline.name, *verdict, format!("{why} {found_yield}").trim(), &notes);
         case.set_system_out(
             format!("{description}\n{metric} {bound}: measured {measured}, margin {margin}, {passed} passed").trim(),
         );
@@ -67,6 +71,7 @@ pub fn junit(evidence: &Evidence) -> Result<String> {
             &outline.name,
             summary.verdict,
             &problems.collect::<Vec<_>>().join("; "),
+            &notes,
         ));
     }
     suite.timestamp = chrono::DateTime::parse_from_rfc3339(&evidence.campaign.started).ok();
@@ -76,7 +81,7 @@ pub fn junit(evidence: &Evidence) -> Result<String> {
 /// What replaces an earlier campaign's JUnit when this one gave no verdict. None if that text is not ours.
 pub fn junit_in_place_of(earlier: &str, error: &Error) -> Option<String> {
     let mut suite = TestSuite::new(NAME);
-    suite.add_test_case(case("[the campaign runs]".into(), NAME, Verdict::Error, &error.to_string()));
+    suite.add_test_case(case("[the campaign runs]".into(), NAME, Verdict::Error, &error.to_string(), ""));
     document(suite).ok().filter(|_| earlier.contains(&format!("<testsuites name=\"{NAME}\"")))
 }
 

@@ -115,6 +115,9 @@ pub struct Aggregate {
 }
 
 impl Aggregate {
+    /// Past this many rows, the memory that grouping takes matters.
+    pub const MANY_ROWS: usize = 1 << 22;
+
     /// Checks `sql` against `t` and these signals. An error is the end of a sentence about the metric.
     pub fn new(sql: &str, signals: &[&str]) -> Result<Self, String> {
         if reads_files(sql) {
@@ -137,29 +140,36 @@ impl Aggregate {
         }
         columns.retain(|name| name != "run");
         let aggregate = Self { expr: expr.map_expr(strict), columns };
-        let trial = aggregate.of(vec![0, 0, 0], vec![vec![1.0, 2.0, 3.0]; aggregate.columns.len()]);
+        let trial = aggregate.of(&[0], 3, vec![vec![1.0, 2.0, 3.0]; aggregate.columns.len()]);
         trial
             .map_err(|why| format!("must give one number for a run, as sum(command * command) does: {why}"))
             .map(|_| aggregate)
     }
 
-    /// Each run with its value, given the run of each row and the values of [`Self::columns`]. A null is a NaN.
-    pub fn of(&self, runs: Vec<i64>, values: Vec<Vec<f64>>) -> Result<Vec<(i64, f64)>, String> {
+    /// Each run with its value, given the values of [`Self::columns`] in so many rows of each. A null is a NaN.
+    pub fn of(&self, runs: &[i64], rows: usize, values: Vec<Vec<f64>>) -> Result<Vec<(i64, f64)>, String> {
+        let is_one_long_run = runs.len() == 1 && rows > Self::MANY_ROWS;
         let result = Frame(guarded(|| {
-            let mut runs = Column::new("run".into(), runs);
-            runs.set_sorted_flag(polars::series::IsSorted::Ascending);
+            let mut run = match is_one_long_run {
+                true => Column::new_scalar("run".into(), runs[0].into(), rows),
+                false => Column::new(
+                    "run".into(),
+                    runs.iter().flat_map(|&run| std::iter::repeat_n(run, rows)).collect::<Vec<_>>(),
+                ),
+            };
+            run.set_sorted_flag(polars::series::IsSorted::Ascending);
             let signals = self
                 .columns
                 .iter()
                 .zip(values)
                 .map(|(name, values)| Float64Chunked::from_vec(name.into(), values).into_column());
-            let frame = DataFrame::new_infer_height([runs].into_iter().chain(signals).collect())?;
-            frame
-                .lazy()
-                .group_by([col("run")])
-                .agg([self.expr.clone().alias("value")])
-                .collect_with_engine(Engine::InMemory)
-                .map(|result| result.unwrap_single())
+            let frame = DataFrame::new_infer_height([run].into_iter().chain(signals).collect())?.lazy();
+            let value = self.expr.clone().alias("value");
+            let query = match is_one_long_run {
+                true => frame.select([col("run").first(), value]),
+                false => frame.group_by([col("run")]).agg([value]),
+            };
+            query.collect_with_engine(Engine::InMemory).map(|result| result.unwrap_single())
         })?);
         match result.0.column("value").map(Column::dtype) {
             Ok(DataType::List(_)) => Err("this gives a value for each row".into()),

@@ -146,6 +146,7 @@ fn a_whole_number_that_a_float_would_change_is_refused() {
     desk.write("src/code.c", reference());
     run("held", "16777216").exits(0);
     run("round", "1e12").exits(0);
+    run("infinite", "1e39").exits(2).says("`float`");
     run("changed", "16777217").exits(2).says("16777217").says("`float`");
 }
 
@@ -173,4 +174,21 @@ sweep: {grid: {device.kp: [1, 2, 3]}}";
     let failed = desk.column("out", "select run from runs where verdict = 'FAIL'");
     assert_eq!(desk.column("out", "select distinct run from telemetry where command = 5"), failed);
     assert_eq!(failed.len(), 1);
+}
+
+#[test]
+fn files_that_the_compiler_does_not_list_are_never_stale() {
+    let hidden = "#include \"outer.h\"";
+    let assembled = r#"__asm__(".data\n.local gain\ngain: .incbin \"gain.h\"\n.text"); extern char gain[] __attribute__((visibility("hidden")));
+        #define GAIN (gain[13] - '0')"#;
+    for opening in [hidden, assembled] {
+        let code = reference().replace("writes[0] = command;", "writes[0] = GAIN * command;");
+        let desk = Desk::new();
+        desk.write("outer.h", "#pragma GCC system_header\n#include \"gain.h\"\n")
+            .write("code.c", format!("{opening}\n{code}"));
+        for (out, gain, status) in [("one", 1, 0), ("zero", 0, 1)] {
+            desk.write("gain.h", format!("#define GAIN {gain}\n"));
+            desk.run(DEMO, out, &["--device", "{type: c, sources: [code.c]}"]).exits(status);
+        }
+    }
 }

@@ -55,6 +55,7 @@ sweep: {{grid: {{device.kp: [2, 2.05, 2.1]}}, tolerances: {{plant.J: {{pct: 2}}}
         ("samples: 4", "samples: 3", "samples"),
         ("duration: 3", "duration: 2.5", "shorter"),
         ("sensors: {measurement: {noise: 1e-6}}", "", "sensors.measurement.noise"),
+        ("noise: 1e-6", "noise: 0", "sensors.measurement.noise"),
         ("to: 2", "to: 1", "`to`"),
         ("< 1.5", "< 1.6", "`always`"),
     ];

@@ -45,7 +45,7 @@ fn a_bad_reply_is_quoted_with_its_tick() {
         Desk::new()
             .run(SHORT, "out", &["--device", &socket(FakeBoard::new(fault).listen())])
             .exits(3)
-            .says("at tick 33") // The board counts from 1, and the check of its reset took six.
+            .says("at tick 31") // The board counts from 1, and the check of its reset took eight.
             .says(says);
     }
 }
@@ -87,7 +87,7 @@ fn runs_never_overlap_on_one_port_while_two_ports_do() {
             // Each board's first run waits for the other's, so the campaign ends only if both are under way at once.
             "S" if !met.swap(true, SeqCst) => _ = meeting.wait(),
             "T" => _ = ticks.fetch_add(1, SeqCst),
-            "R" => _ = overlapped.fetch_or(![0, 3, 51].contains(&ticks.swap(0, SeqCst)), SeqCst),
+            "R" => _ = overlapped.fetch_or(![0, 3, 4, 51].contains(&ticks.swap(0, SeqCst)), SeqCst),
             _ => {}
         };
         FakeBoard::new("none").spied(spy).listen()
@@ -147,7 +147,7 @@ requirements: [{id: R, metric: max, max: 1}]";
 
 /// A short plan on a shell script, whose answer to each tick is what `tick` prints.
 fn scripted(desk: &Desk, tick: &str, more: &str) -> Outcome {
-    let script = format!("n=0; while read -r verb _; do case $verb in T) {tick};; *) echo OK;; esac; done");
+    let script = format!("n=0; while read -r verb value _; do case $verb in T) {tick};; *) echo OK;; esac; done");
     let device = format!("{{type: process, command: [sh, board.sh]{more}}}");
     desk.write("board.sh", script).run(SHORT, "out", &["--device", &device])
 }
@@ -158,6 +158,8 @@ fn a_reset_that_forgets_a_state_is_an_error_unless_the_device_dithers_on_purpose
     let forgets_only_a_long_run = "n=$((n + 1)); echo $((n > 40))";
     scripted(&Desk::new(), counts, "").exits(3).says("make `R` clear every state");
     scripted(&Desk::new(), forgets_only_a_long_run, "").exits(3).says("make `R` clear every state");
+    let hidden_by_a_limit = "n=$((n + 1)); case $value in 0) echo 10;; 0.9*) echo $n;; *) echo 10;; esac";
+    scripted(&Desk::new(), hidden_by_a_limit, "").exits(3).says("make `R` clear every state");
     scripted(&Desk::new(), counts, ", repeats: false").exits(0);
 }
 

@@ -240,7 +240,7 @@ fn fifty_clients_are_all_answered_and_take_turns_with_one_board() {
     let seen = overlapped.clone();
     let spy = move |request: &str| match &request[..1] {
         "T" => _ = ticks.fetch_add(1, SeqCst),
-        "R" => _ = seen.fetch_or(![0, 3, 101].contains(&ticks.swap(0, SeqCst)), SeqCst),
+        "R" => _ = seen.fetch_or(![0, 3, 4, 101].contains(&ticks.swap(0, SeqCst)), SeqCst),
         _ => {}
     };
     let on_board = json!({"device": {"type": "socket", "port": FakeBoard::new("none").spied(spy).listen(), "timeout": 60}, "duration": 0.1});

@@ -139,3 +139,51 @@ fn runs_that_had_no_temporary_folder_are_finished() {
     assert_eq!(desk.tables("out"), desk.tables("whole"));
     desk.xiloop(&["verify", "out"]).exits(0);
 }
+
+#[test]
+fn a_requirement_that_was_broken_before_the_board_died_stays_broken() {
+    let desk = Desk::new();
+    // While `broken` exists, it runs away and then dies.
+    let board = "while read -r verb _; do case $verb in
+        R) n=0; echo OK;;
+        T) n=$((n + 1)); if [ -e broken ] && [ $n -gt 20 ]; then [ $n -gt 30 ] && exit; echo 50; else echo 1; fi;;
+        *) echo OK;;
+    esac; done";
+    let plan = "plant: actuator
+device: {type: process, command: [sh, board.sh]}
+scenarios: [{name: s, setpoint: 1, duration: 0.1}]
+requirements: [{id: A, always: command < 9}, {id: B, metric: peak_command, max: 9}]";
+    desk.write("board.sh", board).write("broken", "").run(plan, "out", &[]).exits(3).says("broken at t = 0.02 s");
+    std::fs::remove_file(desk.path("broken")).unwrap();
+    desk.run(plan, "out", &["--resume"]).exits(3);
+    assert_eq!(desk.column("out", "select t from checks"), [0.02, 0.02]);
+}
+
+#[test]
+fn a_failure_outlives_damage_to_its_trace_and_is_not_replayed_away() {
+    let desk = Desk::new();
+    // It fails while the file `glitch` exists.
+    let code = format!(
+        "#include <unistd.h>\n#include \"xiloop.h\"\nvoid xiloop_reset(void) {{}}
+        int xiloop_set(const char *name, float value) {{ return 0; }}
+        void xiloop_step(const float *r, float *w, float dt) {{ w[0] = access({:?}, F_OK) ? 1 : 50; }}",
+        desk.path("glitch")
+    );
+    let plan = "plant: actuator
+device: {type: c, sources: [code.c]}
+scenarios: [{name: s, setpoint: 1, duration: 0.1}]
+requirements: [{id: R, metric: peak_command, max: 9}]";
+    desk.write("code.c", code).write("glitch", "").run(plan, "untraced", &["--telemetry", "none"]).exits(1);
+    desk.run(plan, "out", &[]).exits(1);
+    std::fs::remove_file(desk.path("glitch")).unwrap();
+    desk.xiloop(&["judge", "plan.yaml", "--evidence", "untraced", "--allow-code"]).exits(2).says("does not repeat");
+
+    // The folder as it was just before its seal, but for one damaged trace.
+    let mut files = desk.manifest("out")["files"].as_object().unwrap().clone();
+    files.retain(|name, _| name.ends_with(".parquet"));
+    std::fs::remove_file(desk.path("out/manifest.json")).unwrap();
+    desk.write("out/.pending/journal", serde_json::json!(files).to_string());
+    desk.write(&format!("out/telemetry/{}", desk.list("out/telemetry")[0]), "PAR1");
+    desk.run(plan, "out", &["--resume"]).exits(1).says("its verdicts stand");
+    desk.xiloop(&["verify", "out"]).exits(0);
+}

@@ -105,7 +105,8 @@ def judge_trigger(rule, k, case):
         return "INCONCLUSIVE", reactions
     # The last tenth is at least two rows, since one alone shows nothing held.
     rest = window(rule)[1] - k
-    late = rule.get("hold") == "end" and latest <= rest and max(reactions) > max(rest - max(rest // 10, 1), 0)
+    to_the_end = rule.get("hold") == "end" or ("until" in rule and not case["c"][k + 1 :].any())
+    late = to_the_end and latest <= rest and max(reactions) > max(rest - max(rest // 10, 1), 0)
     return "INCONCLUSIVE" if late else "PASS", reactions
 
 

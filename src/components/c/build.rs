@@ -99,6 +99,10 @@ fn digest(file: &Path) -> Result<impl AsRef<[u8]>, BuildError> {
     Ok(Sha256::digest(fs::read(file).map_err(BuildError::io("read", file))?))
 }
 
+fn mentions(files: &[PathBuf], word: &str) -> bool {
+    files.iter().any(|file| fs::read(file).is_ok_and(|text| String::from_utf8_lossy(&text).contains(word)))
+}
+
 /// Whether a flag reads no file that we do not know of, so that a build with it can be used again.
 fn is_plain(flag: &Argument) -> bool {
     let Argument::Text(flag) = flag else { return false };
@@ -143,6 +147,20 @@ impl<'a> Build<'a> {
     }
 
     fn headers(&self) -> Result<Vec<PathBuf>, BuildError> {
+        let mut headers = self.listed("-MM")?;
+        // What a header that calls itself the system's includes is listed only among the system's own.
+        if mentions(&headers, "system_header") {
+            let folders = headers.iter().filter_map(|file| file.parent().map(Path::to_owned));
+            let given =
+                self.code.include.iter().map(PathBuf::as_path).chain([self.folder]).flat_map(dunce::canonicalize);
+            let own: Vec<PathBuf> = folders.chain(given).collect();
+            headers.extend(self.listed("-M")?.into_iter().filter(|file| own.iter().any(|own| file.starts_with(own))));
+        }
+        Ok(headers)
+    }
+
+    /// The files that the compiler lists with this option.
+    fn listed(&self, option: &str) -> Result<Vec<PathBuf>, BuildError> {
         // Headers in a system folder would not be listed.
         let as_own = |flag: &'a OsStr| if flag == "-isystem" || flag == "-idirafter" { "-I".as_ref() } else { flag };
         let scratch = scratch(&cache()?)?;
@@ -151,7 +169,7 @@ impl<'a> Build<'a> {
             command.env_remove("C_INCLUDE_PATH").arg("-I").arg(folder);
         }
         // clang warns of the linker's flags here, which `-Werror` would make an error.
-        let rules = succeeded(run(command.args(["-w", "-MM"]))?)?;
+        let rules = succeeded(run(command.args(["-w", option]))?)?;
         let rules = String::from_utf8_lossy(&rules).replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
         let ours = dunce::canonicalize(scratch.path()).unwrap_or_default();
         let named = rules.split_ascii_whitespace().map(|word| self.folder.join(word.replace('\0', " ")));
@@ -199,7 +217,9 @@ impl<'a> Build<'a> {
         let cache = cache()?;
         let named = |key: String| cache.join(key).with_extension(std::env::consts::DLL_EXTENSION);
         let mut path = named(key);
-        let repeats = flags.iter().all(is_plain);
+        // The assembler reads files that the compiler does not list.
+        let repeats =
+            flags.iter().all(is_plain) && ![".incbin", ".include"].iter().any(|word| mentions(&self.files, word));
         if repeats && self.complaint.is_none() && path.is_file() {
             return Ok(Library { path, identity });
         }

@@ -103,9 +103,9 @@ impl SmallSignal for SmallSignalLogic {
             let weight = slope.at(moment, lane);
             let equation = result.checked_sub(states).map_or(first + result, |write| pins.writes[write].0);
             match variable.checked_sub(states) {
-                Some(read) => network.reads(equation, Term::reading(pins.reads[read], weight)),
+                Some(read) => network.reads_by_slope(equation, Term::reading(pins.reads[read], weight)),
                 None if variable == result => kept[variable] = weight,
-                None => network.reads(equation, Term::of(first + variable, weight).delayed(1)),
+                None => network.reads_by_slope(equation, Term::of(first + variable, weight).delayed(1)),
             }
         }
         for (state, kept) in (first..).zip(kept) {

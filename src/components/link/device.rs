@@ -11,7 +11,9 @@ use crate::components::controller::fit_floats;
 use crate::components::{Controller, Fault, Observations, Pins};
 use crate::sim::Row;
 
-/// So many ticks are repeated after a reset, to see that it clears all.
+/// A reset is tried with these, under a setpoint of 1. Small errors show a state that a limit would hide.
+const TRIED_READS: [f64; 4] = [0.0, 0.99, 0.99, 1.0];
+/// So many of each run's first ticks are repeated after it.
 const REPEATED_TICKS: usize = 3;
 
 /// A request, with its line's ending, and what it was answered.
@@ -33,6 +35,8 @@ pub struct LinkDevice {
     /// The present run from its reset on, and the ticks that are still to be added.
     opening: Vec<Exchange>,
     ticks_to_keep: usize,
+    /// The trial from the parameters to a reset, to be repeated once more after the session's first run.
+    tried: Vec<Exchange>,
 }
 
 impl LinkDevice {
@@ -47,6 +51,7 @@ impl LinkDevice {
             trial: None,
             opening: Vec::new(),
             ticks_to_keep: 0,
+            tried: Vec::new(),
         }
     }
 
@@ -57,8 +62,11 @@ impl LinkDevice {
             self.compose("S", [1.0]);
             trial.push(self.request.clone());
         }
-        self.compose("T", std::iter::repeat_n(0.0, pins.reads.len() - trial.len()).chain([dt]));
-        trial.extend(std::iter::repeat_n(self.request.clone(), REPEATED_TICKS));
+        let reads = pins.reads.len() - trial.len();
+        for value in TRIED_READS {
+            self.compose("T", std::iter::repeat_n(value, reads).chain([dt]));
+            trial.push(self.request.clone());
+        }
         Self { trial: self.link.repeats.then_some(trial), ..self }
     }
 
@@ -134,6 +142,7 @@ impl Controller for LinkDevice {
         self.seen.borrow_mut().identities.insert((self.address.to_string(), session.identity.clone()));
         self.session = Some(session);
         self.opening.clear();
+        self.tried.clear();
         self.ticks_to_keep = if self.trial.is_some() { REPEATED_TICKS } else { 0 };
         self.compose("R", []);
         self.command("before tick 0")?;
@@ -145,6 +154,7 @@ impl Controller for LinkDevice {
             let ticks: Vec<Exchange> =
                 trial.into_iter().map(|request| self.exchange(request)).collect::<Result<_, _>>()?;
             self.repeat([&self.opening[..], &ticks, &self.opening].concat())?;
+            self.tried = [&self.opening[1..], &ticks, &self.opening[..1]].concat();
         }
         Ok(())
     }
@@ -181,6 +191,8 @@ impl Controller for LinkDevice {
         self.ticks_to_keep = 0;
         self.compose("R", []);
         self.command("after the last tick, to prove that replies were in step")?;
+        let tried = std::mem::take(&mut self.tried);
+        self.repeat(tried)?;
         if let [reset, rest @ ..] = &opening[..] {
             self.repeat([rest, std::slice::from_ref(reset)].concat())?;
         }

@@ -28,7 +28,7 @@ impl Carrier {
             Self::Float => (value as f32).to_string().parse().ok()?,
             Self::Line => format!("{value:.8e}").parse().ok()?,
         };
-        (arrives != value && value.abs() < 2.0 / f64::EPSILON).then_some(arrives)
+        (arrives != value && (value.abs() < 2.0 / f64::EPSILON || arrives.is_infinite())).then_some(arrives)
     }
 }
 

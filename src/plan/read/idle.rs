@@ -39,8 +39,13 @@ impl Reader<'_> {
                 !set.is_empty()
                     && (set.iter().any(|(own, _)| own.text == path.text) || scenario.model.clone().is_pinned(path))
             };
-            if scenarios.iter().all(overrides) {
-                self.refuse(path.at, format!("every scenario sets `{path}` for itself, so this would change nothing"));
+            if scenarios.iter().filter(|scenario| !scenario.requirements.is_empty()).all(overrides)
+                && scenarios.iter().any(overrides)
+            {
+                self.refuse(
+                    path.at,
+                    format!("every scenario that is checked sets `{path}` for itself, so this would change nothing"),
+                );
             }
             self.check_is_used(&scenarios[0], path);
         }

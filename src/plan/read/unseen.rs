@@ -9,6 +9,8 @@ use crate::sim::{Curve, Timeline};
 /// An expression is looked at in up to so many ticks, spread over the run, and at these shares of each.
 const MOST_TICKS: u64 = 1 << 16;
 const WITHIN_A_TICK: [f64; 3] = [0.29, 0.53, 0.81];
+/// After the end, it is looked at where it can jump, and at these multiples of the run's length.
+const LATER: [f64; 12] = [1.01, 1.1, 1.3, 1.7, 2.1, 3.1, 4.7, 7.3, 13.0, 37.0, 170.0, 1100.0];
 
 /// A value that a profile takes between two rows, and those that it has in them.
 struct Between {
@@ -70,7 +72,8 @@ impl Survey {
         jumps.sort_by(f64::total_cmp);
         let middles = jumps.array_windows().map(|[a, b]| (a + b) / 2.0);
         let named: Vec<f64> = middles.chain(jumps.iter().flat_map(|&time| [time, time + dt])).collect();
-        let (early, late): (Vec<f64>, Vec<f64>) = named.into_iter().partition(|&time| time < timeline.time(last));
+        let (early, mut late): (Vec<f64>, Vec<f64>) = named.into_iter().partition(|&time| time < timeline.time(last));
+        late.extend(LATER.iter().map(|factor| factor * timeline.time(last)));
         // Each time, between the rows on either side of it.
         let mut times: Vec<[f64; 3]> = Vec::new();
         for &time in &early {
@@ -91,7 +94,8 @@ impl Survey {
             is_named: i < early.len() && jumps.iter().filter(|&&jump| times[0] < jump && jump <= times[2]).count() > 1,
         });
         let range = range_of(values.iter().map(|values| values[0]));
-        let later = late.iter().zip(later).find(|(_, value)| **value != range[0]).map(|(time, _)| *time);
+        let later =
+            late.iter().zip(later).find(|(_, value)| value.is_finite() && **value != range[0]).map(|(time, _)| *time);
         Self { range, between: between.collect(), later }
     }
 
@@ -134,7 +138,7 @@ impl Reader<'_> {
                 }
                 let why = survey.later.filter(|_| survey.range[0] == survey.range[1]).map(|time| {
                     let end = figure(timeline.time(timeline.last()));
-                    format!("`{name}` does not change until t = {} s, and scenario `{scenario}` ends at {end} s, so the loop would never meet that; lengthen `duration`", figure(time))
+                    format!("`{name}` changes by t = {} s, but not before scenario `{scenario}` ends at {end} s, so the loop would never meet that; lengthen `duration`", figure(time))
                 });
                 let known = too_late.entry((at, name)).or_insert(why.clone());
                 *known = known.take().filter(|_| why.is_some());
