@@ -57,7 +57,7 @@ impl LinearPlant {
         let plan =
             document::check(name, &json!({"plant": document::of(spec)?, "device": "pid", "scenarios": [step]}), None)?;
         let earlier = earlier.map(|earlier| lock(&earlier.0));
-        let plant = ScalarPlant::new(&plan.plant, dt, earlier.as_ref().map(|earlier| &earlier.0))
+        let plant = ScalarPlant::new(&plan.plants[0], dt, earlier.as_ref().map(|earlier| &earlier.0))
             .ok_or_else(|| PyValueError::new_err("only a linear plant with one input and one output can be stepped"))?;
         Ok(Self(Mutex::new(Whole(plant))))
     }

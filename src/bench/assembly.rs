@@ -7,7 +7,7 @@ use super::Context;
 use super::pacer::Pacer;
 use super::stored::Stored;
 use crate::Result;
-use crate::circuit::Node;
+use crate::circuit::{Node, Stage};
 use crate::compile::Scope;
 use crate::components::link::Address;
 use crate::components::{Observations, Pace, Site};
@@ -103,7 +103,10 @@ impl<'a> Job<'a> {
         let sweep = &self.context.plan.sweep;
         tick.draws = Stream::new(sweep.seed).named(&self.scenario.name.text);
         tick.samples_differ = sweep.samples > 0;
-        tick.scenario_end = self.scenario.timeline.last();
+        tick.unwatched = wired.circuit.signals.unwatched();
+        if let Purpose::Probe(probe) = wired.purpose {
+            (tick.scenario_end, tick.ends_runs) = (probe.after, false);
+        }
         let built = build(&mut tick);
         (tick.compile(), built)
     }
@@ -155,7 +158,15 @@ impl<'a> Job<'a> {
         Ok(self.compile(wired, shape, |tick| {
             tick.is_lean = is_lean;
             match stored {
-                Some(stored) => play_back(tick, signals.names().len(), stored),
+                Some(stored) => {
+                    play_back(tick, signals.names().len(), stored);
+                    self.build_nodes(
+                        wired.circuit.nodes.iter().filter(|node| node.stage == Stage::Signal),
+                        tick,
+                        None,
+                        None,
+                    );
+                }
                 None if wired.circuit.is_isolated() => {
                     play_back(tick, signals.names().len(), self.isolated(wired, place));
                     // Our own laws give the same rows again from the foreign code's, and so show their slopes here.

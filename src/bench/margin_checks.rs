@@ -1,8 +1,10 @@
 //! A run's stability margins: from its loop's equations where the run ends, and by injection where those are lacking.
 
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use super::Job;
+use super::assembly::Assembly;
 use super::probes::Probes;
 use crate::circuit::{Circuit, Node, SignalId, Stage};
 use crate::components::Pace;
@@ -10,7 +12,6 @@ use crate::evidence::Place;
 use crate::judge::{Check, Verdict};
 use crate::margins::{
     Finding, FrequencyResponse, Injection, Linearisation, Linearised, Moment, Network, Opened, Probe, Responses, Term,
-    Variant,
 };
 use crate::plan::{Bounds, Measure};
 use crate::sim::Batch;
@@ -23,6 +24,8 @@ const SIMULATED_ROWS: u64 = 1 << 20;
 #[derive(Clone, Copy, PartialEq)]
 struct Opening {
     lane: usize,
+    /// The run's last row.
+    last: u64,
     signal: SignalId,
     amplitude: Option<f64>,
 }
@@ -129,11 +132,14 @@ impl<'a> MarginChecks<'a> {
     }
 
     fn measure(&mut self, job: &Job, batch: &Batch, opening: Opening, opaque: &[&Node]) -> Result<Finding, Check> {
-        let Opening { lane, signal, amplitude } = opening;
+        let Opening { lane, last, signal, amplitude } = opening;
         let (scenario, circuit) = (job.scenario, job.scenario.circuit());
         let writer = &circuit.nodes[circuit.writer(signal).expect("a loop is opened at a signal that it has")];
         let every = writer.pins.every(&scenario.timeline).max(self.linear.stride);
-        let known = self.known_part(job, opaque, signal, every).unwrap_or_else(|| Opened::unit(every));
+        let known = self
+            .known_part(job, opaque, signal, every)
+            .filter(|_| !circuit.reacts)
+            .unwrap_or_else(|| Opened::unit(every));
         self.require_closed(circuit, signal)?;
         let covering = scenario.requirements.iter().zip(&scenario.taps);
         let wanted: Vec<_> = covering
@@ -142,9 +148,8 @@ impl<'a> MarginChecks<'a> {
             .map(|(measure, _)| measure.metric)
             .collect();
         let waits = circuit.pace() == Pace::Linked || job.context.settings.realtime;
-        let after = scenario.timeline.last();
         let injection = Injection {
-            probe: Probe { signal, amplitude: 0.0, variant: Variant::Quiet, after, every, period: 0, periods: 2 },
+            probe: Probe { every, ..Probe::idle(signal, last) },
             amplitude,
             known,
             wanted: &wanted,
@@ -158,12 +163,30 @@ impl<'a> MarginChecks<'a> {
     fn find(&mut self, job: &Job, batch: &Batch, opening: Opening, is_drawn: bool) -> Result<Finding, Check> {
         let circuit = job.scenario.circuit();
         self.write(circuit, batch, opening.lane, Moment::End);
-        let is_opaque = |node: &&Node| node.stage != Stage::Input && !self.network.defines(node.pins.writes[0].0);
+        let is_opaque = |node: &&Node| node.stage.is_in_loop() && !self.network.defines(node.pins.writes[0].0);
         let opaque: Vec<&Node> = circuit.nodes.iter().filter(is_opaque).collect();
-        match opaque.is_empty().then(|| Opened::new(&self.network, opening.signal.0)).flatten() {
+        match (opaque.is_empty() && !circuit.reacts).then(|| Opened::new(&self.network, opening.signal.0)).flatten() {
             Some(opened) => self.linearise(job, batch, opening, opened, is_drawn),
             None => self.measure(job, batch, opening, &opaque),
         }
+    }
+
+    /// A sequence's last tenth is known only once it has ended, so its run is made again alone.
+    fn find_after_sequence(
+        &mut self,
+        job: &Job,
+        alone: &Batch,
+        opening: Opening,
+        is_drawn: bool,
+    ) -> Result<Finding, Check> {
+        let wired = job.scenario.loops[0].probed(Probe::idle(opening.signal, opening.last));
+        self.linear = Rc::new(Linearisation::new(self.linear.stride));
+        let assembly = Assembly { linear: Some(&self.linear), ..Assembly::plain(&wired, 0, job.shape(&wired, 1)) };
+        let error = |why: String| Check::unmeasured(Verdict::Error, why);
+        let (mut rig, ()) = job.rig(assembly, |_| ()).map_err(|why| error(why.to_string()))?;
+        let _stopped = rig.run(alone, |_| ControlFlow::Continue(()));
+        let failure = Check::of_status(&alone.statuses()[0], &wired.timeline, None);
+        failure.map_or_else(|| self.find(job, alone, opening, is_drawn), Err)
     }
 
     pub fn check(
@@ -173,11 +196,15 @@ impl<'a> MarginChecks<'a> {
         batch: &Batch,
         (lane, at): (usize, Place),
     ) -> Check {
-        let opening = Opening { lane, signal, amplitude: wanted.amplitude };
+        let last = batch.rows_of(lane, job.scenario.timeline.rows()) - 1;
+        let opening = Opening { lane, last, signal, amplitude: wanted.amplitude };
         self.found.retain(|(known, _)| known.lane == lane);
         let place = self.found.iter().position(|(known, _)| *known == opening).unwrap_or_else(|| {
             let is_drawn = (at.design, at.unit) == (0, 0);
-            let found = self.find(job, batch, opening, is_drawn);
+            let found = match job.scenario.has_sequence() {
+                true => self.find_after_sequence(job, &batch.alone(lane), Opening { lane: 0, ..opening }, is_drawn),
+                false => self.find(job, batch, opening, is_drawn),
+            };
             if let (true, Ok(Finding { amplitude, points, dt, .. })) = (is_drawn, &found) {
                 let name = &wanted.signal.text;
                 self.drawn.add([FrequencyResponse::new(batch.runs[lane], name, amplitude.is_some(), points, *dt)]);

@@ -1,8 +1,10 @@
 //! One scenario's runs: its circuits assembled, simulated a batch at a time, and judged.
 
 mod assembly;
+mod baseline;
 mod context;
 mod margin_checks;
+mod own_metrics;
 mod pacer;
 mod probes;
 mod reference;

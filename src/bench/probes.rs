@@ -50,7 +50,7 @@ impl<'a> Probes<'a> {
         self.rigs.push((probe, rig));
         match &batch.statuses()[0] {
             _ if flow.is_break() => Err(error("the campaign was stopped")),
-            Status::Ok => Ok(recording),
+            Status::Ok | Status::Done { .. } => Ok(recording),
             Status::Error { message, .. } | Status::NotRun { message } => Err(error(message)),
             _ => Err(Check::unmeasured(
                 Verdict::Fail,

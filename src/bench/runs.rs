@@ -67,6 +67,8 @@ pub struct Bench<'a> {
     /// Each lane's swept values, and the lanes whose values are not physical.
     values: Vec<f64>,
     rejected: Vec<(usize, String)>,
+    /// The values that such a lane runs with.
+    harmless: Vec<f64>,
     courier: Courier,
 }
 
@@ -82,9 +84,11 @@ impl<'a> Judged<'a> {
     fn new(job: &Job<'a>, shape: Shape, is_lean: bool) -> Result<Self> {
         let (plan, scenario) = (job.context.plan, job.scenario);
         let requirements: Vec<_> = scenario.requirements.iter().map(|&place| &plan.requirements[place]).collect();
-        let judge = |tick: &mut Tick| Judge::new(&requirements, &scenario.taps, scenario.signals(), tick);
+        let judge = |tick: &mut Tick| {
+            Judge::new(&requirements, &scenario.taps, scenario.signals(), scenario.has_sequence(), tick)
+        };
         let margins = MarginChecks::new(job);
-        let linear = margins.as_ref().map(|margins| &margins.linear);
+        let linear = margins.as_ref().filter(|_| !scenario.has_sequence()).map(|margins| &margins.linear);
         let (rig, judge) = job.rig(Assembly { wired: &scenario.loops[0], place: 0, shape, is_lean, linear }, judge)?;
         Ok(Self { recorder: Recorder::new(&rig.signals), rig, judge, margins })
     }
@@ -100,12 +104,14 @@ impl<'a> Bench<'a> {
         boards: &'a [Address],
     ) -> Result<Self> {
         let job = Job::new(context, index, boards);
-        let (plan, scenario) = (context.plan, job.scenario);
+        let scenario = job.scenario;
         let mut lanes = scenario.loops.iter().map(|wired| job.lanes(wired)).min().unwrap_or(1).min(runs).max(1);
+        let holds_all = records || context.stored.is_some() || scenario.circuit().is_isolated();
         let records = records || TraceChecks::is_needed(context, scenario);
-        if records || context.stored.is_some() || scenario.circuit().is_isolated() {
-            let values_of = |wired: &Loop| wired.timeline.rows() * wired.circuit.signals.names().len() as u64;
-            let values: u64 = scenario.loops.iter().map(values_of).sum();
+        if records || holds_all {
+            let signals =
+                |wired: &Loop| if holds_all { wired.circuit.signals.names().len() } else { scenario.held.len() + 1 };
+            let values: u64 = scenario.loops.iter().map(|wired| wired.timeline.rows() * signals(wired) as u64).sum();
             let few = (FEW_VALUES / values) as usize / LANES * LANES;
             lanes = lanes.min(few.max((MANY_VALUES / values).clamp(1, LANES as u64) as usize));
         }
@@ -118,7 +124,7 @@ impl<'a> Bench<'a> {
                 rig.insert(Judged::new(&job, shape, is_lean && scenario.circuit().pace() <= Pace::Integrated)?);
             trace_checks = TraceChecks::new(&job, shape, &judged.rig)?;
         }
-        let batch = Batch::new(shape.width, plan.sweep.paths.len(), context.settings.stop.clone());
+        let batch = Batch::new(shape.width, scenario.derivations.columns(), context.settings.stop.clone());
         Ok(Self {
             job,
             lanes,
@@ -127,6 +133,7 @@ impl<'a> Bench<'a> {
             batch,
             places: Vec::new(),
             values: Vec::new(),
+            harmless: scenario.values_with(&scenario.nominal),
             rejected: Vec::new(),
             courier: Courier {
                 columns: scenario.signals().columns(&context.outline.signals),
@@ -180,10 +187,12 @@ impl<'a> Bench<'a> {
         let paths = &context.plan.sweep.paths;
         self.places.clear();
         self.rejected.clear();
-        self.values.resize(runs.len() * paths.len(), 0.0);
+        let columns = batch.swept.len();
+        self.values.resize(runs.len() * columns, 0.0);
         for (lane, &run) in runs.iter().enumerate() {
-            let values = &mut self.values[lane * paths.len()..][..paths.len()];
-            let (place, sample) = locate(run, values);
+            let values = &mut self.values[lane * columns..][..columns];
+            let (place, sample) = locate(run, &mut values[..paths.len()]);
+            let derived = scenario.derivations.complete(values);
             let out_of_range = |(swept, &value): (&crate::plan::Swept, &f64)| {
                 swept.domain.objection(value).map(|objection| format!("`{}` {objection}, but is {value}", swept.path))
             };
@@ -193,8 +202,8 @@ impl<'a> Bench<'a> {
                     .iter()
                     .find_map(|rule| rule.objection(|param| param.swept.map_or(param.value, |path| values[path])))
             };
-            let objection = paths.iter().zip(values.iter()).find_map(out_of_range).or_else(broken);
-            let used = if objection.is_some() { &scenario.nominal[..] } else { values };
+            let objection = paths.iter().zip(values.iter()).find_map(out_of_range).or(derived).or_else(broken);
+            let used = if objection.is_some() { &self.harmless[..] } else { values };
             self.rejected.extend(objection.map(|why| (lane, format!("{NOT_PHYSICAL}: {why}; narrow the sweep"))));
             // The last run also fills the lanes that are left over.
             for lane in lane..if lane + 1 == runs.len() { batch.samples.len() } else { lane + 1 } {
@@ -229,10 +238,10 @@ impl<'a> Bench<'a> {
         // One row of a link or in real time is slow enough to be worth a report.
         let report_every = if rig.shape.rows == 1 { 16 } else { PIECE_ROWS };
         let (mut reported, mut failure) = (0, None);
-        judge.reset();
+        judge.reset(batch);
         recorder.reset(batch);
         let flow = rig.run(batch, |tile| {
-            judge.fold(tile);
+            judge.fold(tile, batch);
             if needs_whole {
                 trace_checks.record(tile, batch);
             }
@@ -264,28 +273,27 @@ impl<'a> Bench<'a> {
     fn judge(&mut self, outcomes: &mut Outcomes) -> Result<()> {
         let Self { job, batch, trace_checks, rig, places, values, .. } = self;
         job.context.check_stop()?;
-        let (scenario, statuses, first_row) = (job.scenario, batch.statuses(), outcomes.run.len());
+        let (scenario, first_row) = (job.scenario, outcomes.run.len());
         if let Some(Judged { judge, margins, .. }) = rig {
             margins.iter_mut().for_each(MarginChecks::reset);
-            judge.conclude();
-            trace_checks.measure(batch).map_err(Error::Bench)?;
+            judge.conclude(batch);
+            trace_checks.measure(job, batch, judge).map_err(Error::Bench)?;
         }
+        let statuses = batch.statuses();
         outcomes.push_runs(&batch.runs, job.index, places, &statuses);
-        let (swept, metrics) = outcomes.values.split_at_mut(batch.swept.len());
+        let (swept, metrics) = outcomes.values.split_at_mut(job.context.plan.sweep.paths.len());
         for (path, column) in swept.iter_mut().enumerate() {
             column.extend(values.chunks_exact(batch.swept.len()).map(|values| values[path]));
         }
         for (metric, column) in metrics.iter_mut().enumerate() {
-            column.extend(statuses.iter().enumerate().map(|(lane, status)| match (status, &*rig) {
-                (Status::Ok, Some(Judged { judge, .. })) if metric < Metric::STANDARD.len() => {
-                    judge.standard(metric, lane)
-                }
-                (Status::Ok, _) => trace_checks.metric(metric - Metric::STANDARD.len(), lane),
+            column.extend(statuses.iter().enumerate().map(|(lane, status)| match (status.is_ok(), &*rig) {
+                (true, Some(Judged { judge, .. })) if metric < Metric::STANDARD.len() => judge.standard(metric, lane),
+                (true, _) => trace_checks.metric(metric - Metric::STANDARD.len(), lane),
                 _ => f64::NAN,
             }));
         }
         for (lane, status) in statuses.iter().enumerate() {
-            let (Status::Ok, Some(Judged { judge, margins, .. })) = (status, &mut *rig) else {
+            let (true, Some(Judged { judge, margins, .. })) = (status.is_ok(), &mut *rig) else {
                 for (i, &requirement) in scenario.requirements.iter().enumerate() {
                     let broken_at = rig.as_ref().and_then(|judged| judged.judge.broken_at(i, lane));
                     let window = job.context.plan.requirements[requirement].window(&scenario.timeline);
@@ -299,6 +307,7 @@ impl<'a> Bench<'a> {
                 if !judge.check(
                     i,
                     lane,
+                    batch,
                     #[inline(always)]
                     |check| outcomes.push_check(first_row + lane, requirement, check),
                 ) {
@@ -308,10 +317,11 @@ impl<'a> Bench<'a> {
                         &mut *margins,
                         scenario.taps[i].signal,
                     ) {
-                        (Form::Metric(measure, bounds), Some(margins), Some(signal)) => {
-                            margins.check(job, (measure, signal, *bounds), batch, at)
+                        (Form::Metric(measure, _), Some(margins), Some(signal)) if measure.metric.is_margin() => {
+                            let bounds = scenario.taps[i].limits.bounds(|&bound| batch.value(bound, lane));
+                            margins.check(job, (measure, signal, bounds), batch, at)
                         }
-                        _ => trace_checks.check(job, i, at)?,
+                        _ => trace_checks.check(job, (batch, judge), i, at)?,
                     };
                     outcomes.push_check(first_row + lane, requirement, check);
                 }

@@ -1,91 +1,58 @@
-//! What no fold can judge: the plan's own metrics, and `matches`.
+//! What no fold can judge, since it needs a run's whole trace.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
 use super::assembly::Assembly;
+use super::baseline::{self, Baseline};
+use super::own_metrics::Measurement;
 use super::reference::Reference;
 use super::{Context, Job};
+use crate::Result;
 use crate::circuit::SignalId;
-use crate::evidence::{Evidence, Place, StoredRuns};
-use crate::judge::{Check, Samples, Verdict, compare};
+use crate::evidence::{Place, StoredRuns};
+use crate::judge::{AgainstFinal, Check, Judge, Samples, Verdict, at_frequency, compare, compare_sequenced};
 use crate::lanes::Shape;
 use crate::plan::{Form, Matches, Purpose, Scenario, Window};
 use crate::sim::{Batch, Recorder, Rig, Status, Tile};
-use crate::table::Aggregate;
-use crate::{Result, lock};
-
-/// One of the plan's metrics over one window.
-struct Measurement {
-    metric: usize,
-    window: Window,
-    /// None if the scenario lacks a signal that it reads. The places of its columns, `None` for the time.
-    aggregate: Option<(Aggregate, Vec<Option<usize>>)>,
-    values: Vec<f64>,
-}
 
 #[derive(Default)]
 pub(super) struct TraceChecks<'a> {
-    /// Each metric over the whole run, then those over a requirement's window.
     measurements: Vec<Measurement>,
     references: Vec<Reference<'a>>,
-    baselines: HashMap<usize, (&'a Evidence, StoredRuns<'a>)>,
-    /// The signals that they read, and those over the whole of each run.
-    signals: Vec<SignalId>,
+    baselines: HashMap<usize, Baseline<'a>>,
+    /// By the place of their requirement among the scenario's.
+    finals: HashMap<usize, AgainstFinal>,
+    /// The signals that the scenario holds, over the whole of each run.
     recorder: Recorder,
+    /// The rows of every run, where that is known beforehand.
     rows: usize,
-    times: Vec<f64>,
+    /// Those of the longest run so far, if anything reads them.
+    times: Option<Vec<f64>>,
 }
 
-/// A metric over many rows takes several times their memory, so only one is worked out at a time.
-static MANY_ROWS_TURN: Mutex<()> = Mutex::new(());
+/// One held signal of a lane.
+fn held<'r>(recorder: &'r Recorder, scenario: &Scenario, lane: usize, signal: Option<SignalId>) -> &'r [f64] {
+    let place = scenario.held.iter().position(|&held| Some(held) == signal);
+    place.map_or(&[], |place| &recorder.traces[lane].signals[place])
+}
 
 impl<'a> TraceChecks<'a> {
     pub fn is_needed(context: &Context, scenario: &Scenario) -> bool {
-        let plan = context.plan;
-        !plan.metrics.is_empty()
-            || scenario.loops.len() > 1
-            || scenario.requirements.iter().any(|&place| matches!(plan.requirements[place].form, Form::Matches(_)))
+        !context.plan.metrics.is_empty() || !scenario.held.is_empty()
     }
 
     pub fn new(job: &Job<'a>, shape: Shape, own: &Rig) -> Result<Self> {
-        let (context, scenario, plan) = (job.context, job.scenario, job.context.plan);
+        let (context, scenario) = (job.context, job.scenario);
         let mut checks = Self::default();
         if !Self::is_needed(context, scenario) {
             return Ok(checks);
         }
-        checks.signals = scenario.held.clone();
-        checks.rows = scenario.timeline.rows() as usize;
+        checks.rows = if scenario.has_sequence() { 0 } else { scenario.timeline.rows() as usize };
         checks.recorder =
             Recorder::new(&scenario.held.iter().map(|signal| own.signals[signal.0].clone()).collect::<Vec<_>>());
-        let windowed = scenario.requirements.iter().map(|&place| &plan.requirements[place]).filter_map(|requirement| {
-            match requirement.form {
-                Form::Sql(metric, _) => Some((metric, requirement.window(&scenario.timeline))),
-                _ => None,
-            }
-        });
-        let names: Vec<&str> = scenario.signals().all().map(|known| known.0).collect();
-        for (metric, window) in
-            (0..plan.metrics.len()).map(|metric| (metric, Window::new(None, None, &scenario.timeline))).chain(windowed)
-        {
-            if !checks.measurements.iter().any(|known| (known.metric, known.window) == (metric, window)) {
-                let places = |aggregate: &Aggregate| {
-                    let signal = |name: &String| scenario.signals().resolve(name).ok().filter(|_| name != "t");
-                    aggregate.columns.iter().map(|name| Some(checks.place_of(signal(name)?))).collect()
-                };
-                let aggregate = Aggregate::new(&plan.metrics[metric].1, &names)
-                    .ok()
-                    .map(|aggregate| (aggregate.clone(), places(&aggregate)));
-                checks.measurements.push(Measurement { metric, window, aggregate, values: Vec::new() });
-            }
-        }
-        let reads_time =
-            |measurement: &Measurement| measurement.aggregate.iter().any(|(_, places)| places.contains(&None));
-        let is_matched =
-            scenario.requirements.iter().any(|&place| matches!(plan.requirements[place].form, Form::Matches(_)));
-        if is_matched || checks.measurements.iter().any(reads_time) {
-            checks.times = (0..scenario.timeline.rows()).map(|k| scenario.timeline.time(k)).collect();
-        }
+        checks.measurements = Measurement::all(job);
+        let reads_time = checks.measurements.iter().any(Measurement::reads_time);
+        checks.times = (reads_time || scenario.taps.iter().any(|taps| taps.needs_traces)).then(Vec::new);
         for (place, wired) in scenario.loops.iter().enumerate().skip(1) {
             if let Purpose::Reference { signal, .. } = wired.purpose {
                 let (rig, ()) = job.rig(Assembly::plain(wired, place, shape), |_| ())?;
@@ -95,11 +62,12 @@ impl<'a> TraceChecks<'a> {
         for (&requirement, evidence) in &context.baselines {
             checks.baselines.insert(requirement, (evidence, StoredRuns::new(evidence)?));
         }
+        for (place, taps) in scenario.taps.iter().enumerate().filter(|(_, taps)| taps.is_against_final) {
+            if let Form::Metric(measure, _) = &context.plan.requirements[scenario.requirements[place]].form {
+                checks.finals.insert(place, AgainstFinal::new(measure, taps.limits, &scenario.timeline, shape.width));
+            }
+        }
         Ok(checks)
-    }
-
-    fn place_of(&self, signal: SignalId) -> usize {
-        self.signals.iter().position(|&held| held == signal).expect("a scenario holds what its checks read")
     }
 
     pub fn record(&mut self, tile: Tile, batch: &Batch) {
@@ -121,112 +89,138 @@ impl<'a> TraceChecks<'a> {
         }
     }
 
-    /// Works out the plan's metrics for the runs that ended well.
-    pub fn measure(&mut self, batch: &Batch) -> Result<(), String> {
-        let traces = &self.recorder.traces;
-        for Measurement { window, aggregate, values, .. } in &mut self.measurements {
-            let lanes: Vec<usize> =
-                (0..batch.runs.len()).filter(|&lane| batch.statuses()[lane] == Status::Ok).collect();
-            *values = vec![f64::NAN; batch.runs.len()];
-            let Some((aggregate, places)) = aggregate.as_ref().filter(|_| !lanes.is_empty()) else { continue };
-            let rows = window.first as usize..window.last as usize + 1;
-            let _turn = (rows.len() > Aggregate::MANY_ROWS).then(|| lock(&MANY_ROWS_TURN));
-            let column = |place: &Option<usize>| {
-                let of_lane =
-                    |&lane: &usize| &place.map_or(&self.times, |place| &traces[lane].signals[place])[rows.clone()];
-                lanes.iter().map(of_lane).collect::<Vec<_>>().concat()
+    /// Does what is done for all the runs that ended well at once.
+    pub fn measure(&mut self, job: &Job, batch: &Batch, judge: &Judge) -> Result<(), String> {
+        let (scenario, timeline) = (job.scenario, &job.scenario.timeline);
+        let is_ok = |lane: &usize| batch.statuses()[*lane].is_ok();
+        let lanes = || (0..batch.runs.len()).filter(is_ok);
+        if !Self::is_needed(job.context, scenario) || lanes().next().is_none() {
+            return Ok(());
+        }
+        let rows = |lane| batch.rows_of(lane, timeline.rows());
+        if let Some(times) = &mut self.times {
+            let others =
+                self.references.iter().flat_map(|reference| lanes().map(|lane| reference.values(lane).len() as u64));
+            let longest = lanes().map(rows).chain(others).max().unwrap_or(0);
+            times.extend((times.len() as u64..longest).map(|row| timeline.time(row)));
+        }
+        for measurement in &mut self.measurements {
+            let windows = |lane| match measurement.requirement {
+                Some(requirement) => judge.windows(requirement, lane).to_vec(),
+                None => vec![Window { first: 0, last: rows(lane) - 1, outlasts: false }],
             };
-            let runs: Vec<i64> = lanes.iter().map(|&lane| batch.runs[lane] as i64).collect();
-            for (run, value) in aggregate
-                .of(&runs, rows.len(), places.iter().map(column).collect())
-                .map_err(|why| format!("one of the plan's metrics failed: {why}"))?
-            {
-                batch
-                    .runs
-                    .iter()
-                    .position(|&known| known as i64 == run)
-                    .into_iter()
-                    .for_each(|lane| values[lane] = value);
-            }
+            let windows: Vec<_> =
+                lanes().flat_map(|lane| windows(lane).into_iter().map(move |window| (lane, window))).collect();
+            measurement.measure(batch, &windows, &self.recorder.traces, self.times.as_deref().unwrap_or_default())?;
+        }
+        for (&place, against_final) in &mut self.finals {
+            let lane = |lane| match is_ok(&lane) {
+                true => (held(&self.recorder, scenario, lane, scenario.taps[place].signal), judge.windows(place, lane)),
+                false => Default::default(),
+            };
+            against_final.measure(batch, (0..batch.runs.len()).map(lane));
         }
         Ok(())
     }
 
     /// A lane's value of one of the plan's metrics.
     pub fn metric(&self, metric: usize, lane: usize) -> f64 {
-        self.measurements[metric].values[lane]
+        self.measurements[metric].values[lane][0]
     }
 
     /// Judges the requirement in this place among those `covering` the scenario.
-    pub fn check(&mut self, job: &Job, covering: usize, (lane, at): (usize, Place)) -> Result<Check> {
-        let scenario = job.scenario;
-        let place = scenario.requirements[covering];
-        let requirement = &job.context.plan.requirements[place];
-        let signal = || scenario.taps[covering].signal.expect("it names a signal");
-        let window = requirement.window(&scenario.timeline);
-        let matches = match &requirement.form {
-            Form::Sql(metric, bounds) => {
-                let measurement =
-                    self.measurements.iter().find(|known| (known.metric, known.window) == (*metric, window));
-                return Ok(Check::of_value(measurement.map_or(f64::NAN, |found| found.values[lane]), *bounds, window));
+    pub fn check(
+        &mut self,
+        job: &Job,
+        (batch, judge): (&Batch, &Judge),
+        covering: usize,
+        (lane, at): (usize, Place),
+    ) -> Result<Check> {
+        let (scenario, taps) = (job.scenario, &job.scenario.taps[covering]);
+        let requirement = &job.context.plan.requirements[scenario.requirements[covering]];
+        let (windows, bounds) = (judge.windows(covering, lane), taps.limits.bounds(|&bound| batch.value(bound, lane)));
+        let [values, reference] =
+            [taps.signal, taps.reference].map(|signal| held(&self.recorder, scenario, lane, signal));
+        let checks: Vec<Check> = match &requirement.form {
+            Form::Matches(matches) => self.matches(job, (covering, matches), windows, (lane, at))?,
+            Form::Sql(metric, _) => {
+                let own = requirement.is_windowed().then_some(covering);
+                let found = self.measurements.iter().find(|known| known.serves(*metric, own)).expect("it was measured");
+                found.values[lane]
+                    .iter()
+                    .zip(windows)
+                    .map(|(&value, &window)| Check::of_value(value, bounds, window))
+                    .collect()
             }
-            Form::Matches(matches) => matches,
+            _ if let Some(against_final) = self.finals.get_mut(&covering) => {
+                against_final.check(batch, lane, values, windows).into_iter().collect()
+            }
+            Form::Metric(measure, _) => {
+                let times = self.times.as_deref().unwrap_or_default();
+                let value = |window: Window| match taps.hz {
+                    Some(hz) => {
+                        let own = Samples { times: &times[window.rows()], values: &values[window.rows()] };
+                        at_frequency(
+                            measure.metric,
+                            batch.value(hz, lane),
+                            own,
+                            reference.get(window.rows()).unwrap_or_default(),
+                        )
+                    }
+                    None => Ok(ripple(&values[scenario.timeline.last_tenth(window.first, window.last) as usize..])),
+                };
+                let check = |&window: &Window| match value(window) {
+                    Ok(value) => Check::bounded(value, bounds, || f64::NAN).unless_outlasting(window),
+                    Err(why) => Check::unmeasured(Verdict::Inconclusive, why),
+                };
+                windows.iter().map(check).collect()
+            }
             _ => unreachable!("the judge folds the other forms"),
         };
-        let held = self.place_of(signal());
-        let own = Samples { times: &self.times, values: &self.recorder.traces[lane].signals[held] };
-        let against = |times: &[f64], values: &[f64]| {
-            compare(matches, window, &scenario.timeline, own, Samples { times, values })
-        };
-        let Some(reference) = self.references.iter().find(
-            |reference| matches!(reference.purpose, Purpose::Reference { requirement, .. } if requirement == place),
-        ) else {
-            let baseline = self.baselines.get_mut(&place).expect("each baseline was opened");
-            return Ok(match Self::baseline(baseline, job, matches, at)? {
-                Ok([times, other]) => against(&times, &other),
-                Err(why) => Check::unmeasured(Verdict::Inconclusive, why),
-            });
-        };
-        Ok(match &reference.statuses[lane] {
-            Status::Ok => against(&self.times, reference.values(lane)),
-            Status::Error { message, .. } | Status::NotRun { message } => {
-                Check::unmeasured(Verdict::Error, format!("with the other device: {message}"))
-            }
-            _ => Check::unmeasured(
-                Verdict::Inconclusive,
-                "the run with the other device diverged, so the two cannot be compared",
-            ),
-        })
+        Ok(judge.worst_of(covering, lane, checks))
     }
 
-    /// The times and values of the same run in a baseline, or why there are none.
-    fn baseline(
-        (evidence, runs): &mut (&'a Evidence, StoredRuns<'a>),
+    fn matches(
+        &mut self,
         job: &Job,
-        matches: &Matches,
-        at: Place,
-    ) -> Result<Result<[Vec<f64>; 2], &'static str>> {
-        let (ours, theirs) = (&job.context.outline, evidence.outline());
-        let Some(scenario) = theirs.scenarios.iter().position(|scenario| scenario.name == job.scenario.name.text)
-        else {
-            return Ok(Err("the baseline has no scenario of this name; record a new baseline"));
+        (covering, matches): (usize, &Matches),
+        windows: &[Window],
+        (lane, at): (usize, Place),
+    ) -> Result<Vec<Check>> {
+        let (scenario, times) = (job.scenario, self.times.as_deref().unwrap_or_default());
+        let place = scenario.requirements[covering];
+        let values = held(&self.recorder, scenario, lane, scenario.taps[covering].signal);
+        let own = Samples { times: &times[..values.len()], values };
+        let against = |times: &[f64], values: &[f64]| {
+            let compare = if scenario.has_sequence() { compare_sequenced } else { compare };
+            windows
+                .iter()
+                .map(|&window| compare(matches, window, &scenario.timeline, own, Samples { times, values }))
+                .collect()
         };
-        if ours.paths != theirs.paths
-            || ours.corners != theirs.corners
-            || at.unit >= theirs.units()
-            || at.kind == crate::evidence::Kind::Search
-        {
-            return Ok(Err("the baseline's sweep does not have this run; record a new baseline"));
-        }
-        let run = scenario as u64 * theirs.runs_per_scenario() + at.design * theirs.units() + at.unit;
-        let (Some(signal), Some(mut stored)) =
-            (theirs.signals.iter().position(|name| *name == matches.signal.text), runs.get(run)?)
-        else {
-            return Ok(Err("the baseline kept no trace of this signal in this run; record it with `--telemetry all`"));
+        let inconclusive = |why| vec![Check::unmeasured(Verdict::Inconclusive, why)];
+        let is_it = |reference: &&Reference| matches!(reference.purpose, Purpose::Reference { requirement, .. } if requirement == place);
+        let Some(reference) = self.references.iter().find(is_it) else {
+            let baseline = self.baselines.get_mut(&place).expect("each baseline was opened");
+            return Ok(baseline::trace_in(baseline, job, matches, at)?
+                .map_or_else(inconclusive, |[times, other]| against(&times, &other)));
         };
-        if runs.status(run, stored.times.len() as u64)? != Status::Ok {
-            return Ok(Err("this run did not end well in the baseline, so the two cannot be compared"));
-        }
-        Ok(Ok([stored.times, stored.trace.signals.swap_remove(signal)]))
+        let other = reference.values(lane);
+        Ok(match &reference.statuses[lane] {
+            Status::Ok | Status::Done { .. } => against(&times[..other.len()], other),
+            Status::Error { message, .. } | Status::NotRun { message } => {
+                vec![Check::unmeasured(Verdict::Error, format!("with the other device: {message}"))]
+            }
+            Status::Timeout { .. } => {
+                inconclusive("the run with the other device timed out, so the two cannot be compared")
+            }
+            _ => inconclusive("the run with the other device diverged, so the two cannot be compared"),
+        })
     }
+}
+
+/// The range of some values; NaN if one is.
+fn ripple(values: &[f64]) -> f64 {
+    let [least, greatest] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
+    if values.iter().all(|value| value.is_finite()) { greatest - least } else { f64::NAN }
 }

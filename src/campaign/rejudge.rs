@@ -1,10 +1,13 @@
 //! Stored campaigns, judged by other requirements.
 
+use std::collections::BTreeSet;
+
 use super::keeping::AUTO_ROWS;
 use super::replay::{Rerun, rerun};
 use super::run::{Destination, conduct};
 use crate::bench::Context;
 use crate::bench::Settings;
+use crate::circuit::Origin;
 use crate::components::Component;
 use crate::evidence::{Change, Evidence, differing_conditions};
 use crate::plan::{self, Plan, Purpose, Source};
@@ -20,7 +23,9 @@ pub fn plan_to_judge(evidence: &Evidence, requirements: Source, settings: &Setti
         )));
     }
     let options = plan::Options { requirements: Some(requirements), inert: !allow_code, ..settings.reading() };
+    let stored = evidence.plan(&plan::Options { requirements: None, ..options.clone() })?;
     let (plan, typed) = (evidence.plan(&options)?, evidence.plan(&plan::Options { conditions: true, ..options })?);
+    require_same_loop(&plan, &stored)?;
     match differing_conditions(&plan, &typed).first() {
         None => Ok(plan),
         Some(Change { what, before, after }) => {
@@ -30,6 +35,36 @@ pub fn plan_to_judge(evidence: &Evidence, requirements: Source, settings: &Setti
                 if what.starts_with("sweep") { "sweep" } else { "scenarios" }
             )))
         }
+    }
+}
+
+/// Whether a plan reads a signal that the evidence lacks, and that cannot be worked out from those that it has.
+fn reads_unrecorded(plan: &Plan, evidence: &Evidence) -> bool {
+    plan.scenarios.iter().zip(&evidence.outline().scenarios).any(|(scenario, stored)| {
+        let signals = scenario.signals();
+        signals
+            .all()
+            .any(|(name, id)| signals.origin(id) == Origin::State && !stored.signals.iter().any(|known| known == name))
+    })
+}
+
+/// Refuses new `params` or `signals` that the loop reads, since its runs had the old ones.
+fn require_same_loop(plan: &Plan, stored: &Plan) -> Result<()> {
+    let definition = |plan: &Plan, name: &str| {
+        let signal = plan.signals.iter().find(|(signal, _)| signal.text == name);
+        signal.map_or_else(
+            || plan.params.document()[name].clone(),
+            |(_, formula)| formula.expr.text.replace(' ', "").into(),
+        )
+    };
+    let read: BTreeSet<&str> = stored.scenarios.iter().flat_map(|scenario| scenario.model.read_names([])).collect();
+    match read.into_iter().find(|name| definition(plan, name) != definition(stored, name)) {
+        None => Ok(()),
+        Some(name) => Err(Error::Usage(format!(
+            "the plan's `{name}` is {}, but these runs had {}; run the plan, or leave that out",
+            definition(plan, name),
+            definition(stored, name)
+        ))),
     }
 }
 
@@ -47,7 +82,7 @@ pub fn judge_again(
     let runs_code = own.iter().any(|kind| kind.traits().runs_code);
     // A reference runs with the stored plant, and takes the files of a stored device of its own type.
     let takes_stored_code = |other: &Component| {
-        plan.plant.kind.traits().runs_code
+        plan.plants.iter().any(|plant| plant.kind.traits().runs_code)
             || plan.devices.iter().any(|own| own.kind.type_name() == other.kind.type_name())
     };
     if !allow_code && runs_code && plan.other_devices().any(takes_stored_code) {
@@ -56,12 +91,14 @@ pub fn judge_again(
     let all_kept = evidence.parts()?.iter().all(|part| evidence.path.join(part.file("telemetry")).exists());
     let repeats = own.iter().all(|kind| kind.traits().repeatable);
     // New requirements have searches and margins of their own, which no stored trace can stand in for.
-    let must_run = plan.sweep.search || plan.requirements.iter().any(|requirement| requirement.margin().is_some());
+    let must_run = plan.sweep.search
+        || reads_unrecorded(plan, evidence)
+        || plan.requirements.iter().any(|requirement| requirement.margin().is_some());
     // A stored run is judged whole, in memory.
     let is_long = plan.scenarios.iter().any(|scenario| scenario.timeline.rows() > AUTO_ROWS);
     let replays = (must_run || !all_kept || is_long) && repeats && (allow_code || !runs_code);
     if must_run && !replays {
-        let why = "a search or a stability margin has to run the loop again, which this evidence cannot; run the new plan instead";
+        let why = "a search, a stability margin or a state that was not recorded has to run the loop again, which this evidence cannot; run the new plan instead";
         return Err(if repeats { Error::CodeNotAllowed(evidence.path.clone()) } else { Error::Usage(why.into()) });
     }
     if replays

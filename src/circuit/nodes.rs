@@ -14,12 +14,22 @@ use crate::sim::Timeline;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
+    Sequence,
     Input,
     Plant,
     Sensor,
     Device,
     Actuator,
+    /// A derived signal.
+    Signal,
     Injector,
+}
+
+impl Stage {
+    /// Whether it lies between a device's output and its input, or is that device.
+    pub fn is_in_loop(self) -> bool {
+        !matches!(self, Self::Sequence | Self::Input | Self::Signal)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -38,6 +48,8 @@ pub struct Circuit {
     pub signals: Signals,
     /// In the order of the tick.
     pub nodes: Vec<Node>,
+    /// Whether an input or a channel's key reads the loop, and so may close a loop of its own.
+    pub reacts: bool,
 }
 
 impl Circuit {
@@ -82,7 +94,10 @@ impl Circuit {
 
     /// The rows between the only samples of the plant that the devices see and make.
     pub fn stride(&self, timeline: &Timeline) -> u64 {
-        let between = self.nodes.iter().filter(|node| !matches!(node.stage, Stage::Input | Stage::Plant));
+        if self.reacts || self.nodes.iter().filter(|node| node.stage == Stage::Plant).count() > 1 {
+            return 1;
+        }
+        let between = self.nodes.iter().filter(|node| node.stage.is_in_loop() && node.stage != Stage::Plant);
         let mut periods = between.map(|node| node.pins.every(timeline));
         periods.next().filter(|&first| periods.all(|period| period == first)).unwrap_or(1)
     }

@@ -6,12 +6,28 @@ use std::sync::Arc;
 
 use crate::logs::{Log, fold_name};
 use crate::plan::read::{listed, nearest};
-use crate::sim::SignalId;
+use crate::sim::{Param, SignalId};
+
+/// What gives a signal its value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// A plant's output, a device or a channel.
+    Loop,
+    Input,
+    Step,
+    /// A plant's state that is no output.
+    State,
+    /// An expression. It may be no number, and its run goes on.
+    Derived,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Signals {
     /// Each signal's own name.
     names: Vec<String>,
+    origins: Vec<Origin>,
+    /// The plan's `params`, whose names no signal may have.
+    pub(super) params: Vec<(String, Param)>,
     /// Further names, in the order in which they were given.
     aliases: Vec<(String, SignalId)>,
     ids: HashMap<String, SignalId>,
@@ -35,12 +51,13 @@ impl Signals {
     }
 
     /// Adds a signal, or gives the one that has this name already.
-    pub(super) fn add(&mut self, name: &str) -> Result<SignalId, SignalId> {
+    pub(super) fn add(&mut self, name: &str, origin: Origin) -> Result<SignalId, SignalId> {
         if let Some(&taken) = self.ids.get(name) {
             return Err(taken);
         }
         let id = SignalId(self.names.len());
         self.names.push(name.into());
+        self.origins.push(origin);
         self.ids.insert(name.into(), id);
         Ok(id)
     }
@@ -51,6 +68,33 @@ impl Signals {
             self.aliases.push((name.into(), id));
             self.ids.insert(name.into(), id);
         }
+    }
+
+    /// The name of the signal that records an expression in a requirement's `signal` or `reference`.
+    pub fn name_of_expression(text: &str) -> String {
+        format!("({text})")
+    }
+
+    /// The signal with exactly this name.
+    pub(super) fn exactly(&self, name: &str) -> Option<SignalId> {
+        self.ids.get(name).copied()
+    }
+
+    /// The signal that a requirement's `signal` or `reference` stands for.
+    pub fn measured<'a>(&'a self, text: &'a str) -> Result<SignalId, Missing<'a>> {
+        self.exactly(&Self::name_of_expression(text)).map_or_else(|| self.resolve(text.trim_matches('`')), Ok)
+    }
+
+    pub fn origin(&self, id: SignalId) -> Origin {
+        self.origins[id.0]
+    }
+
+    /// Those that cannot show a run to have diverged.
+    pub fn unwatched(&self) -> Vec<SignalId> {
+        (0..self.names.len())
+            .map(SignalId)
+            .filter(|&id| matches!(self.origin(id), Origin::Step | Origin::Derived))
+            .collect()
     }
 
     pub fn resolve<'a>(&'a self, name: &'a str) -> Result<SignalId, Missing<'a>> {
@@ -89,7 +133,9 @@ impl fmt::Display for Missing<'_> {
             return f.write_str(why);
         }
         let names: Vec<&str> = signals.all().map(|(name, _)| name).collect();
-        let hint = match (name, nearest(name, &names)) {
+        let params = signals.params.iter().map(|(name, _)| name.as_str());
+        let hint = match (name, nearest(name, &names.iter().copied().chain(params).collect::<Vec<_>>())) {
+            ("elapsed", _) => "only a step of a `sequence` has that. ".into(),
             ("setpoint", _) => "give the scenario a `setpoint`, which has no default. ".into(),
             (_, Some(near)) => format!("did you mean `{near}`? "),
             (_, None) => String::new(),

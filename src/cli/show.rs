@@ -71,7 +71,7 @@ pub fn summary(evidence: &Evidence, manifest: &Manifest, took: Option<Duration>)
         let drivers =
             if row.sensitivity.is_empty() { String::new() } else { format!("spread due to {}", row.sensitivity) };
         lines.extend(
-            [(PLAIN, &row.r#yield), (DIM, &row.spread), (DIM, &drivers)]
+            [(DIM, &row.remark), (PLAIN, &row.r#yield), (DIM, &row.spread), (DIM, &drivers)]
                 .iter()
                 .filter(|line| !line.1.is_empty())
                 .map(|(style, text)| indented(*style, text)),

@@ -53,8 +53,8 @@ impl Routine {
         self.each_row.retain(|effect| !matches!(effect, Effect::Store(column, id) if keeps(column, *id)));
     }
 
-    /// Stops after a row in which a condition holds in any lane.
+    /// Stops after a row in which a condition, or an earlier one, holds in any lane.
     pub fn stop_when(&mut self, condition: Value) {
-        self.stop = Some(condition.id);
+        self.stop = Some(self.stop.map_or(condition, |earlier| condition.scope.value(earlier) | condition).id);
     }
 }

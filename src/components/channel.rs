@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::input::profile;
-use super::{Kind, Pace, Pins, Site, Traits, noise};
+use super::{Drive, Kind, Pace, Pins, Site, Traits, noise};
 use crate::compile::Value;
 use crate::expr::Op;
 use crate::margins::{Linearisation, Moment, Network, Term};
@@ -119,7 +118,7 @@ impl Channel {
             let Some(given) = node.get(name) else { continue };
             let profile = match setting.varies() {
                 true => reader.profile(given, name, setting.domain()),
-                false => Profile::Number(reader.number(given, name, setting.domain())),
+                false => Profile::Number(reader.parameter(given, name, setting.domain())),
             };
             settings.insert(setting, profile);
         }
@@ -146,15 +145,17 @@ impl Channel {
         self.is_on(Noise)
     }
 
-    /// The kind of a node that is this channel.
-    pub fn on(&self, side: Side) -> Arc<dyn Kind> {
-        Arc::new(Placed { channel: self.clone(), side })
+    /// The kind of a node that is this channel. `drive` wires each of its settings.
+    pub fn on(&self, side: Side, mut drive: impl FnMut(&Profile) -> Drive) -> Arc<dyn Kind> {
+        let drives = self.settings.iter().map(|(&setting, profile)| (setting, drive(profile))).collect();
+        Arc::new(Placed { channel: self.clone(), drives, side })
     }
 }
 
 #[derive(Debug)]
 struct Placed {
     channel: Channel,
+    drives: BTreeMap<Setting, Drive>,
     side: Side,
 }
 
@@ -188,7 +189,7 @@ impl Placed {
     }
 
     fn setting<'s>(&self, tick: &mut Tick<'s, '_>, setting: Setting) -> Option<Value<'s>> {
-        self.channel.settings.get(&setting).map(|given| profile(given, tick))
+        self.drives.get(&setting).map(|drive| drive.value(tick))
     }
 
     fn delay_and_lag<'s>(&self, tick: &mut Tick<'s, '_>, mut value: Value<'s>) -> Value<'s> {

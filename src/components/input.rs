@@ -1,15 +1,40 @@
-//! A signal that a scenario gives, which depends on the time alone.
+//! A signal that a scenario gives, and that the steps of its sequence may replace.
 
 use super::{Kind, Pace, Pins, Site, Traits};
 use crate::compile::Value;
 use crate::plan::Profile;
-use crate::sim::{Curve, Tick};
+use crate::sim::{Curve, Expression, Read, Tick};
+
+/// A profile in a circuit.
+#[derive(Clone, Debug)]
+pub enum Drive {
+    /// It depends on nothing that differs between runs, or is one number.
+    Plain(Profile),
+    Reactive(Expression),
+}
 
 #[derive(Debug)]
-pub struct Input(pub Profile);
+pub struct Input {
+    pub first: Drive,
+    /// Those that take over, each with the place of its step.
+    pub later: Vec<(usize, Drive)>,
+}
+
+impl Drive {
+    pub fn value<'s>(&self, tick: &mut Tick<'s, '_>) -> Value<'s> {
+        match self {
+            Self::Plain(plain) => profile(plain, tick),
+            Self::Reactive(expression) => expression.value(tick),
+        }
+    }
+
+    pub fn reads(&self) -> Vec<Read> {
+        if let Self::Reactive(expression) = self { expression.reads().collect() } else { Vec::new() }
+    }
+}
 
 /// A profile's value in each row. Past the scenario's end, it keeps its last.
-pub(super) fn profile<'s>(profile: &Profile, tick: &mut Tick<'s, '_>) -> Value<'s> {
+fn profile<'s>(profile: &Profile, tick: &mut Tick<'s, '_>) -> Value<'s> {
     let (timeline, last) = (tick.timeline.clone(), tick.scenario_end);
     match profile {
         Profile::Number(number) => tick.param(number.param()),
@@ -46,7 +71,10 @@ impl Kind for Input {
     }
 
     fn build(&self, pins: &Pins, tick: &mut Tick, _: &Site) {
-        let value = profile(&self.0, tick);
+        let mut value = self.first.value(tick);
+        for (step, drive) in &self.later {
+            value = tick.has_reached(*step).select(drive.value(tick), value);
+        }
         tick.write(pins.writes[0], value);
     }
 }

@@ -31,9 +31,14 @@ pub struct Component {
 }
 
 impl Component {
-    /// How a message calls a device.
-    pub fn label(&self) -> String {
-        self.name.as_ref().map_or_else(|| "the device".into(), |name| format!("device `{name}`"))
+    /// How a message calls it. `role` is `plant` or `device`.
+    pub fn label(&self, role: &str) -> String {
+        self.name.as_ref().map_or_else(|| format!("the {role}"), |name| format!("{role} `{name}`"))
+    }
+
+    /// The start of the paths to its parameters.
+    pub fn path(&self, role: &str) -> String {
+        self.name.as_ref().map_or_else(|| role.into(), |name| format!("{role}.{name}"))
     }
 }
 
@@ -49,6 +54,8 @@ pub struct Pins {
     pub setpoint: Option<usize>,
     /// What is added to a plant's only input.
     pub disturbance: Option<SignalId>,
+    /// The signals that show some of a plant's states, each with the place of its state.
+    pub shown: Vec<(usize, SignalId)>,
 }
 
 impl Pins {
@@ -237,6 +244,11 @@ pub trait Kind: Any + Debug + Send + Sync {
     /// Whether its signals' names come from a file, and so need not be fit for an expression.
     fn names_its_signals(&self) -> bool {
         false
+    }
+
+    /// The states that a plan can read by their names.
+    fn states(&self) -> Vec<&Name> {
+        Vec::new()
     }
 
     fn unlisted(&self, _name: &str) -> Unlisted {

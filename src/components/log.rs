@@ -36,7 +36,7 @@ fn read(reader: &Reader, declaration: &mut Declaration) -> Option<Arc<dyn Kind>>
         .collect();
     let renamed = columns.iter().filter(|(signal, _)| log.find(signal).is_none()).cloned();
     let (outputs, values) = (log.names().map(|name| (name.to_owned(), name.to_owned())).chain(renamed))
-        .filter(|(signal, _)| signal != "run")
+        .filter(|(signal, _)| signal != "run" && !reader.is_step(signal))
         .filter_map(|(signal, column)| Some((Name::new(&signal, given.at), log.find(&column)?.ok()?.clone())))
         .unzip();
     declaration.reads.clear();

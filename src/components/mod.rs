@@ -6,6 +6,7 @@ mod channel;
 mod class;
 mod controller;
 mod declaration;
+mod derived;
 mod equations;
 mod fault;
 mod firmware;
@@ -22,18 +23,21 @@ mod noise;
 mod observations;
 pub mod pid;
 pub mod registry;
+mod sequence;
 mod site;
 
 pub use c::HEADER;
 pub use channel::{Channel, Setting, Side};
 pub use controller::Controller;
 pub use declaration::{Declaration, Type};
+pub use derived::Derived;
 pub use fault::Fault;
 pub use host::{Class, Classes, Instance, Role};
 pub use injector::Injector;
-pub use input::Input;
+pub use input::{Drive, Input};
 pub use kind::{
     Component, Isolation, Kind, Limit, Pace, Pins, Prepared, Recording, Reuse, Rung, Traits, Trouble, Unlisted,
 };
 pub use observations::{Durations, Observations, Percentiles};
+pub use sequence::Sequence;
 pub use site::Site;

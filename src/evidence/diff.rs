@@ -134,18 +134,19 @@ impl<'a> Side<'a> {
             verdict: manifest.summary.verdict,
             requirements: &manifest.summary.requirements,
             places: manifest.summary.requirements.iter().map(|each| each.id.as_str()).zip(0..).collect(),
-            document,
+            document: relaxation::with_params_filled_in(&document),
             plan,
             inputs,
         })
     }
 
-    /// A requirement as the plan has it, with the SQL of a metric of the plan's own.
+    /// A requirement as the plan has it, with the SQL of a metric of the plan's own and the `signals` that it reads.
     fn requirement(&self, id: &str) -> Option<Value> {
         let mut requirement = self.document["requirements"].get(*self.places.get(id)?)?.clone();
         if let Some(sql) = requirement["metric"].as_str().and_then(|name| self.document["metrics"].get(name)) {
             requirement["metric"] = sql.clone();
         }
+        requirement["signals"] = relaxation::signals_read(&requirement, &self.document);
         Some(requirement)
     }
 

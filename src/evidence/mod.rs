@@ -12,6 +12,7 @@ mod notes;
 mod outcomes;
 mod outline;
 mod relaxation;
+mod requirement_outline;
 mod resumption;
 mod sameness;
 mod sensitivity;
@@ -33,7 +34,8 @@ pub use layout::{
 };
 pub use manifest::{Host, Identity, Manifest, Realtime};
 pub use outcomes::{Kind, Outcomes, Place, STATUSES};
-pub use outline::{DeviceOutline, Limit, Outline, PathOutline, RequirementOutline, ScenarioOutline};
+pub use outline::{DeviceOutline, Limit, Outline, PathOutline, ScenarioOutline};
+pub use requirement_outline::RequirementOutline;
 pub use resumption::{Resumption, Unfinished};
 pub use stored::Evidence;
 pub use summary::{Counts, Histogram, RequirementSummary, ScenarioSummary, Sensitivity, Spread, Summary, Yield};

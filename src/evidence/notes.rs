@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Evidence, Limit, Manifest, Resumption, StoredRun, StoredRuns, Tally};
 use crate::Result;
-use crate::judge::Verdict;
+use crate::judge::{NEVER_MATTERED, Verdict};
 use crate::plan::{Metric, figure};
 
 /// The worst runs of so many failing requirements are looked at.
@@ -57,6 +57,11 @@ impl Evidence {
         manifest.notes = self.default_limits_reached(manifest)?;
         if !matches!(manifest.summary.verdict, Verdict::Error | Verdict::Partial) {
             manifest.notes.extend(tally.sameness.notes(self.outline()));
+        }
+        for (found, &idle) in manifest.summary.requirements.iter().zip(&tally.idle) {
+            if idle > 0 && idle == found.checks.total {
+                manifest.notes.push(format!("In every run of `{}`, {NEVER_MATTERED}.", found.id));
+            }
         }
         if manifest.round_trip.is_some_and(|trips| trips.count == tally.seen.replies_with_two_decimals) {
             let note = "Every reply of the device had two decimals, as Arduino's `print` gives by default, which rounds its command; print 6 or more.";

@@ -12,7 +12,7 @@ use crate::sim::Status;
 use crate::table::{self, Filter, Frame, Texts};
 use crate::{Error, Result};
 
-pub const STATUSES: [&str; 4] = ["ok", "diverged", "error", "not_run"];
+pub const STATUSES: [&str; 5] = ["ok", "diverged", "error", "not_run", "timeout"];
 pub(super) const KINDS: [&str; 4] = ["nominal", "corner", "sample", "search"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -100,7 +100,8 @@ impl Outcomes {
         self.note.keys.resize(rows, -1);
         for (row, status) in (first..).zip(statuses) {
             let (key, verdict, note) = match status {
-                Status::Ok | Status::Untraced => continue,
+                Status::Ok | Status::Done { .. } | Status::Untraced => continue,
+                Status::Timeout { message, .. } => (4, Verdict::Fail, message.clone()),
                 Status::Diverged { row } => (1, Verdict::Fail, format!("a signal stopped being finite at tick {row}")),
                 Status::Error { message, .. } => (2, Verdict::Error, message.clone()),
                 Status::NotRun { message } => (3, Verdict::Error, message.clone()),

@@ -1,18 +1,21 @@
 //! What a reader of evidence needs to know of its plan. With it, no later version has to understand that plan.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::RequirementOutline;
 use crate::circuit::Stage;
 use crate::components::{self, Component};
-use crate::plan::{Band, Bounds, Form, Hold, Metric, MinYield, Other, Plan, Requirement, Scenario};
+use crate::plan::{Metric, Plan, Scenario, keys};
 use crate::sim::Param;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Outline {
     pub name: String,
     pub description: String,
-    /// The plant's type.
+    /// The plant's type; with several, their types with `+` between.
     pub plant: String,
     pub devices: Vec<DeviceOutline>,
     pub scenarios: Vec<ScenarioOutline>,
@@ -23,6 +26,9 @@ pub struct Outline {
     pub metrics: Vec<String>,
     /// The columns of the telemetry, after `run` and `t`.
     pub signals: Vec<String>,
+    /// By the name of a signal or of a parameter.
+    #[serde(default)]
+    pub units: BTreeMap<String, String>,
     pub designs: u64,
     pub corners: u64,
     pub samples: u64,
@@ -44,9 +50,13 @@ pub struct DeviceOutline {
 pub struct ScenarioOutline {
     pub name: String,
     pub description: String,
+    /// With `steps`, this and `rows` are the most that a run can have.
     pub duration_s: f64,
     pub dt_s: f64,
     pub rows: u64,
+    /// The names of the steps of its sequence.
+    #[serde(default)]
+    pub steps: Vec<String>,
     /// Whether a requirement covers it.
     pub checked: bool,
     /// Its signals, each by one name.
@@ -63,31 +73,6 @@ pub struct Limit {
     pub signal: String,
     pub low: f64,
     pub high: f64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct RequirementOutline {
-    pub id: String,
-    pub description: String,
-    /// The metric's name, or `always`, `never`, `eventually`, `when` or `matches`.
-    pub metric: String,
-    /// What must hold, in words.
-    pub bound: String,
-    /// The bounds on `measured`, for a metric.
-    pub bounds: Bounds,
-    /// What its margin is divided by, to compare it with other requirements'.
-    pub scale: f64,
-    pub min_yield: Option<MinYield>,
-    /// The scenarios that it covers, if not all.
-    pub scenarios: Option<Vec<String>>,
-    pub from_s: Option<f64>,
-    pub to_s: Option<f64>,
-    /// The signals that it reads. A metric's own comes first, then its reference.
-    pub signals: Vec<String>,
-    pub band_pct: Option<f64>,
-    pub band: Option<f64>,
-    /// The numbers that its conditions compare signals with.
-    pub levels: Vec<(String, f64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -151,20 +136,22 @@ impl Outline {
                 .collect(),
             tolerance: swept.tolerance.is_some(),
         };
+        let types: Vec<&str> = plan.plants.iter().map(|plant| plant.kind.type_name()).collect();
         Self {
             name: plan.name.clone(),
             description: plan.description.clone(),
-            plant: plan.plant.kind.type_name().into(),
+            plant: if types.is_empty() { keys::NONE.into() } else { types.join(" + ") },
             devices: plan.devices.iter().map(device).collect(),
             scenarios: plan.scenarios.iter().map(ScenarioOutline::of).collect(),
             requirements: plan
                 .requirements
                 .iter()
-                .map(|requirement| RequirementOutline::of(requirement, plan))
+                .map(|requirement| RequirementOutline::of(requirement, plan, &signals))
                 .collect(),
             paths: plan.sweep.paths.iter().map(path).collect(),
             metrics: plan.metrics.iter().map(|metric| metric.0.text.clone()).collect(),
             signals: signals.into_iter().map(Into::into).collect(),
+            units: plan.units.iter().map(|(name, unit)| (name.text.clone(), unit.clone())).collect(),
             designs: plan.sweep.designs(),
             corners: plan.sweep.corner_count(),
             samples: plan.sweep.samples,
@@ -244,107 +231,11 @@ impl ScenarioOutline {
             duration_s: timeline.between(0, timeline.last()),
             dt_s: timeline.dt(),
             rows: timeline.rows(),
+            steps: scenario.model.sequence.iter().map(|step| step.name.text.clone()).collect(),
             checked: !scenario.requirements.is_empty(),
             signals: scenario.signals().names().into(),
             limits,
             default_limits,
-        }
-    }
-}
-
-impl RequirementOutline {
-    fn of(requirement: &Requirement, plan: &Plan) -> Self {
-        let short = |bound: f64| {
-            if bound == 0.0 || (1e-6..1e9).contains(&bound.abs()) { bound.to_string() } else { format!("{bound:e}") }
-        };
-        let in_words = |bounds: &Bounds| match (bounds.min, bounds.max) {
-            (Some(min), Some(max)) => format!(">= {} and <= {}", short(min), short(max)),
-            (Some(min), None) => format!(">= {}", short(min)),
-            (None, max) => format!("<= {}", short(max.unwrap_or(f64::INFINITY))),
-        };
-        let (mut bounds, mut band) = (Bounds::default(), None);
-        let (metric, mut bound) = match &requirement.form {
-            Form::Metric(measure, given) => {
-                (bounds, band) = (*given, Some(measure.band).filter(|_| measure.metric == Metric::SettlingTime));
-                let of = if measure.signal.text == measure.metric.default_signal() {
-                    String::new()
-                } else {
-                    format!(" {} {}", if measure.metric.is_margin() { "at" } else { "of" }, measure.signal)
-                };
-                let within = match measure.band {
-                    Band::Absolute(band) => format!(", band {band}"),
-                    Band::Pct(pct) if measure.band != Band::default() => format!(", band {pct} %"),
-                    Band::Pct(_) => String::new(),
-                };
-                (measure.metric.name(), format!("{}{of}{within}", in_words(given)))
-            }
-            Form::Sql(metric, given) => {
-                bounds = *given;
-                (plan.metrics[*metric].0.text.as_str(), in_words(given))
-            }
-            Form::Condition(quantifier, condition) => (quantifier.name(), condition.expr.text.clone()),
-            Form::When(when) => {
-                let clause = |words: &str, seconds: f64| {
-                    if seconds > 0.0 { format!("{words} {seconds} s") } else { String::new() }
-                };
-                let hold = match &when.hold {
-                    Hold::Deadline => String::new(),
-                    Hold::For(seconds) => format!(", held {seconds} s"),
-                    Hold::End => ", held to the end".into(),
-                    Hold::Until(until) => format!(", until {}", until.expr.text),
-                };
-                let (lasting, early) = (clause(" for", when.lasting), clause(", not before", when.not_before));
-                (
-                    "when",
-                    format!(
-                        "{}{lasting}, then {} within {} s{early}{hold}",
-                        when.trigger.expr.text, when.response.expr.text, when.within
-                    ),
-                )
-            }
-            Form::Matches(matches) => {
-                let other = match &matches.other {
-                    Other::Devices { devices, .. } => {
-                        devices.iter().map(|device| device.kind.type_name()).collect::<Vec<_>>().join(" + ")
-                    }
-                    Other::Evidence(_) => "the baseline".into(),
-                };
-                let tolerances = [("abs", matches.abs), ("rel", matches.rel), ("time", matches.time)]
-                    .into_iter()
-                    .filter(|given| given.1 > 0.0);
-                (
-                    "matches",
-                    tolerances.fold(format!("{} as with {other}", matches.signal), |text, (key, value)| {
-                        format!("{text}, {key} {value}")
-                    }),
-                )
-            }
-        };
-        for (word, time) in [("from", requirement.from), ("to", requirement.to)] {
-            bound.extend(time.map(|time| format!(", {word} {time} s")));
-        }
-        bound.extend(requirement.min_yield.map(|wanted| format!(", yield >= {}", wanted.share)));
-        let formulas = requirement.formulas();
-        Self {
-            id: requirement.id.text.clone(),
-            description: requirement.description.clone(),
-            metric: metric.into(),
-            bound,
-            bounds,
-            scale: requirement.scale(),
-            min_yield: requirement.min_yield,
-            scenarios: requirement.scenarios.as_ref().map(|names| names.iter().map(|name| name.text.clone()).collect()),
-            from_s: requirement.from,
-            to_s: requirement.to,
-            signals: requirement.signals().into_iter().map(Into::into).collect(),
-            band_pct: if let Some(Band::Pct(pct)) = band { Some(pct) } else { None },
-            band: if let Some(Band::Absolute(band)) = band { Some(band) } else { None },
-            levels: formulas
-                .iter()
-                .flat_map(|formula| formula.expr.levels())
-                .filter(|level| level.1.is_finite())
-                .map(|(name, level)| (name.into(), level))
-                .collect(),
         }
     }
 }

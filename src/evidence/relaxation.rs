@@ -1,5 +1,7 @@
 //! Where a later plan asks less than an earlier one, so that its PASS no longer shows the same. Both are as sealed.
 
+use std::collections::{BTreeMap, HashMap};
+
 use serde_json::Value;
 
 use crate::expr::Expr;
@@ -16,6 +18,54 @@ fn implies(strong: &Value, weak: &Value) -> bool {
     strong.zip(weak).is_some_and(|(strong, weak)| strong.implies(&weak))
 }
 
+/// A sealed plan with its `params` written into the expressions of its scenarios and requirements, where none is swept.
+pub fn with_params_filled_in(plan: &Value) -> Value {
+    fn fill(value: &mut Value, params: &HashMap<String, f64>) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| fill(item, params)),
+            Value::Object(fields) => {
+                let is_name = |key: &str| ["id", "name", "description", "scenarios", "metric"].contains(&key);
+                fields.iter_mut().filter(|(key, _)| !is_name(key)).for_each(|(_, value)| fill(value, params));
+            }
+            Value::String(text)
+                if let Ok(expr) = Expr::parse(text)
+                    && expr.read_names().any(|name| params.contains_key(name)) =>
+            {
+                let expr = expr.given(|name| params.get(name).copied());
+                *value = expr.constant().map_or(expr.text.into(), Value::from);
+            }
+            _ => {}
+        }
+    }
+    let (mut filled, mut params) = (plan.clone(), HashMap::new());
+    for (name, mut value) in plan["params"].as_object().cloned().unwrap_or_default() {
+        fill(&mut value, &params);
+        let is_on_grid = !plan["sweep"]["grid"][format!("params.{name}")].is_null();
+        params.extend(value.as_f64().filter(|_| !is_on_grid).map(|value| (name, value)));
+    }
+    for key in ["signals", "scenarios", "requirements"] {
+        filled.get_mut(key).into_iter().for_each(|part| fill(part, &params));
+    }
+    filled
+}
+
+/// The definitions of the derived signals that a requirement reads, by their names.
+pub fn signals_read(requirement: &Value, plan: &Value) -> Value {
+    let texts = requirement.as_object().into_iter().flatten().filter(|(key, _)| *key != "description");
+    let mut pending: Vec<&str> = texts.filter_map(|(_, text)| text.as_str()).collect();
+    let mut read = BTreeMap::new();
+    while let Some(text) = pending.pop() {
+        for name in Expr::parse(text).iter().flat_map(Expr::read_names) {
+            if let Some(definition) = plan["signals"].get(name)
+                && read.insert(name.to_owned(), definition.clone()).is_none()
+            {
+                pending.extend(definition.as_str());
+            }
+        }
+    }
+    read.into_iter().collect()
+}
+
 fn keys<'a>(before: &'a Value, after: &'a Value) -> impl Iterator<Item = &'a String> {
     [before, after].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys())
 }
@@ -27,6 +77,13 @@ pub fn of_requirement(before: &Value, after: &Value, measured: impl FnOnce() -> 
         let (old, new) = (&before[key], &after[key]);
         let asks_as_much = match key.as_str() {
             "description" | "scenarios" | "amplitude" => true,
+            "min" | "max" if old.is_string() || new.is_string() => old.is_null(),
+            "signals" => old
+                .as_object()
+                .into_iter()
+                .flatten()
+                .all(|(name, before)| new.get(name).is_none_or(|after| after == before)),
+            "during" => implies(old, new),
             "max" | "within" | "abs" => {
                 loosened.max = old.as_f64().filter(|_| !has_not_risen(old, new, f64::INFINITY));
                 true
@@ -110,7 +167,7 @@ pub fn of_conditions(before: &Value, after: &Value) -> Vec<String> {
         lost.push("the sweep has fewer `samples`".into());
     }
     let scenarios = |plan: &Value| plan["scenarios"].as_array().cloned().unwrap_or_default();
-    let later: std::collections::HashMap<String, Value> =
+    let later: HashMap<String, Value> =
         scenarios(after).into_iter().map(|scenario| (scenario["name"].to_string(), scenario)).collect();
     for old in scenarios(before) {
         let Some(new) = later.get(&old["name"].to_string()) else { continue };
@@ -133,6 +190,18 @@ pub fn of_conditions(before: &Value, after: &Value) -> Vec<String> {
                     };
                     compare(format!("{side}.{signal}.{key}"), &value, &new[side][&signal][&key], idle);
                 }
+            }
+        }
+        for step in old["sequence"].as_array().into_iter().flatten() {
+            let later = new["sequence"].as_array().into_iter().flatten().find(|later| later["name"] == step["name"]);
+            let (path, later) =
+                (format!("sequence.{}", step["name"].as_str().unwrap_or_default()), later.unwrap_or(&Value::Null));
+            compare(path.clone(), step, later, f64::NAN);
+            compare(format!("{path}.for"), &step["for"], &later["for"], 0.0);
+            compare(format!("{path}.disturbance"), &step["disturbance"], &later["disturbance"], 0.0);
+            for (input, value) in entries(&step["inputs"]) {
+                let base = old["inputs"][&input].as_f64().unwrap_or(f64::NAN);
+                compare(format!("{path}.inputs.{input}"), &value, &later["inputs"][&input], base);
             }
         }
         for key in ["inputs", "set"] {

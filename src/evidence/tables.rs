@@ -16,7 +16,7 @@ impl Outcomes {
         let among = |keys, values: &mut dyn Iterator<Item = Cow<'static, str>>| {
             Values::Texts(Texts { keys, values: values.collect() })
         };
-        let fixed = |keys, names: [&'static str; 4]| among(keys, &mut names.into_iter().map(Cow::Borrowed));
+        let fixed = |keys, names: &[&'static str]| among(keys, &mut names.iter().copied().map(Cow::Borrowed));
         let (verdicts, checks) = (Verdict::OF_CHECKS.map(Verdict::name), self.checks);
         let checks = vec![
             ("run", Counter, Values::Integers(checks.run)),
@@ -25,7 +25,7 @@ impl Outcomes {
                 Text,
                 among(checks.requirement, &mut outline.requirements.iter().map(|each| each.id.clone().into())),
             ),
-            ("verdict", Text, fixed(checks.verdict, verdicts)),
+            ("verdict", Text, fixed(checks.verdict, &verdicts)),
             ("measured", Measured, Values::Floats(checks.measured)),
             ("margin", Measured, Values::Floats(checks.margin)),
             ("t", Measured, Values::Floats(checks.t)),
@@ -40,9 +40,9 @@ impl Outcomes {
             ),
             ("design", Counter, Values::Integers(self.design)),
             ("unit", Counter, Values::Integers(self.unit)),
-            ("kind", Text, fixed(self.kind, KINDS)),
-            ("status", Text, fixed(self.status, STATUSES)),
-            ("verdict", Text, fixed(self.verdict, verdicts)),
+            ("kind", Text, fixed(self.kind, &KINDS)),
+            ("status", Text, fixed(self.status, &STATUSES)),
+            ("verdict", Text, fixed(self.verdict, &verdicts)),
         ];
         for (place, (name, values)) in outline.value_columns().zip(self.values).enumerate() {
             let on_grid = outline.paths.get(place).is_some_and(|path| !path.tolerance);

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::outcomes::Checks;
 use super::sameness::Sameness;
 use super::{Kind, Outcomes, Outline, STATUSES};
 use crate::components::Observations;
-use crate::judge::Verdict;
+use crate::judge::{NEVER_MATTERED, Verdict};
 use crate::margins::Responses;
 use crate::sim::random::Stream;
 
@@ -47,7 +48,9 @@ pub struct Tally {
     pub(super) measured: Vec<Vec<f64>>,
     /// Runs by verdict, and by status.
     pub(super) verdicts: [u64; 4],
-    pub(super) statuses: [u64; 4],
+    pub(super) statuses: [u64; STATUSES.len()],
+    /// For each requirement, how many of its checks passed on a guard alone.
+    pub(super) idle: Vec<u64>,
     /// The worst verdict of a run that no requirement covers.
     pub(super) unchecked: Option<Verdict>,
     pub(super) problems: Vec<Problem>,
@@ -115,11 +118,29 @@ impl Worst {
     }
 }
 
+fn add(ours: &mut [u64], theirs: &[u64]) {
+    for (ours, theirs) in ours.iter_mut().zip(theirs) {
+        *ours += theirs;
+    }
+}
+
+/// For each of so many requirements, how many checks have the note that their condition never mattered.
+fn idle_checks(checks: &Checks, count: usize) -> Vec<u64> {
+    let mut idle = vec![0; count];
+    if checks.note.values.iter().any(|note| note == NEVER_MATTERED) {
+        for row in (0..checks.run.len()).filter(|&row| checks.note.get(row) == Some(NEVER_MATTERED)) {
+            idle[checks.requirement[row] as usize] += 1;
+        }
+    }
+    idle
+}
+
 impl Tally {
     pub fn of(outcomes: &Outcomes, outline: &Outline) -> Self {
         let (checks, count) = (&outcomes.checks, outline.requirements.len());
         let mut tally = Self {
             measured: vec![Vec::new(); count],
+            idle: idle_checks(checks, count),
             seen: outcomes.seen.clone(),
             drawn: outcomes.drawn.clone(),
             sameness: Sameness::of(outcomes, outline),
@@ -208,10 +229,10 @@ impl Tally {
         self.passes.append(&mut other.passes);
         self.measured.resize(other.measured.len().max(self.measured.len()), Vec::new());
         self.measured.iter_mut().zip(&other.measured).for_each(|(ours, theirs)| ours.extend(theirs));
-        (0..4).for_each(|i| {
-            (self.verdicts[i], self.statuses[i]) =
-                (self.verdicts[i] + other.verdicts[i], self.statuses[i] + other.statuses[i])
-        });
+        self.idle.resize(other.idle.len().max(self.idle.len()), 0);
+        add(&mut self.idle, &other.idle);
+        add(&mut self.verdicts, &other.verdicts);
+        add(&mut self.statuses, &other.statuses);
         self.unchecked = self.unchecked.max(other.unchecked);
         self.problems.append(&mut other.problems);
         self.problems.sort_by_key(|problem| (problem.status == "not_run", problem.run));

@@ -162,8 +162,11 @@ impl<'a> StoredRuns<'a> {
         };
         let (outcomes, row) = (&self.statuses.insert((part, outcomes)).1, (run - part.start) as usize);
         let message = || outcomes.note.get(row).unwrap_or_default().to_owned();
+        let scenario = || &self.evidence.outline().scenarios[outcomes.scenario[row] as usize];
         Ok(match outcomes.status.get(row) {
-            Some(0) if rows == self.evidence.outline().scenarios[outcomes.scenario[row] as usize].rows => Status::Ok,
+            Some(0) if rows == scenario().rows => Status::Ok,
+            Some(0) if rows > 0 && !scenario().steps.is_empty() => Status::Done { rows },
+            Some(4) => Status::Timeout { row: rows.saturating_sub(1), message: message() },
             Some(1) => Status::Diverged {
                 row: message().rsplit(' ').next().and_then(|tick| tick.parse().ok()).unwrap_or(rows.saturating_sub(1)),
             },

@@ -7,6 +7,8 @@ pub struct Expr {
     pub text: String,
     /// The names that it reads, each with the offset of its first use.
     pub names: Vec<(String, usize)>,
+    /// For each of those, how many rows back `prev` reads it. A name comes once for each such number.
+    pub lags: Vec<usize>,
     pub(crate) graph: Graph,
     pub(crate) root: Id,
 }
@@ -32,6 +34,26 @@ impl Expr {
         self.graph.value(self.root)
     }
 
+    /// Its value, given those of its names by their places.
+    pub fn evaluate(&self, name: impl Fn(usize) -> f64) -> f64 {
+        self.graph.evaluate(&[self.root], name)[0]
+    }
+
+    /// The name that it is, if it is nothing more.
+    pub fn name(&self) -> Option<&str> {
+        let Node::Leaf(leaf) = self.graph.nodes[self.root] else { return None };
+        (self.lags[leaf] == 0).then_some(&self.names[leaf].0)
+    }
+
+    pub fn read_names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Whether it depends on nothing but the present time.
+    pub fn is_of_time(&self) -> bool {
+        self.read_names().all(|name| name == "t" || name == "dt") && self.lags.iter().all(|&lag| lag == 0)
+    }
+
     pub fn reads(&self, name: &str) -> bool {
         self.names.iter().any(|read| read.0 == name)
     }
@@ -39,12 +61,12 @@ impl Expr {
     /// Whether a condition is sure to hold wherever this one does: it is the same, but for numbers that ask less.
     pub fn implies(&self, other: &Self) -> bool {
         let mut graph = Graph::default();
-        let mut names: Vec<&str> = Vec::new();
+        let mut names = Vec::new();
         let [strong, weak] = [self, other].map(|expr| {
             let mut leaves = Vec::new();
-            for (name, _) in &expr.names {
+            for name in expr.read_names().zip(&expr.lags) {
                 names.push(name);
-                leaves.push(graph.leaf(names.iter().position(|known| known == name).unwrap_or_default()));
+                leaves.push(graph.leaf(names.iter().position(|known| *known == name).unwrap_or_default()));
             }
             graph.import(&expr.graph, expr.root, &leaves)
         });

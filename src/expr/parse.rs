@@ -5,7 +5,7 @@ use super::{Expr, Graph, Id, Lookup, Op, Table};
 const MAX_DEPTH: usize = 64;
 
 /// Each function, with its arguments as a message shows them.
-pub const FUNCTIONS: [(&str, &str); 18] = [
+pub const FUNCTIONS: [(&str, &str); 19] = [
     ("if", "condition, a, b"),
     ("abs", "x"),
     ("sign", "x"),
@@ -23,6 +23,7 @@ pub const FUNCTIONS: [(&str, &str); 18] = [
     ("floor", "x"),
     ("round", "x"),
     ("mod", "a, b"),
+    ("prev", "x"),
     ("table", "x, [x0, x1, ..], [y0, y1, ..]"),
 ];
 
@@ -40,17 +41,34 @@ pub struct SyntaxError {
 
 impl Expr {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
-        let mut parser =
-            Parser { text: text.chars().collect(), at: 0, depth: 0, graph: Graph::default(), names: Vec::new() };
+        let mut parser = Parser { text: text.chars().collect(), ..Parser::default() };
         let root = parser.disjunction()?;
         match parser.peek() {
-            None => Ok(Self { text: text.to_owned(), names: parser.names, graph: parser.graph, root }),
+            None => {
+                Ok(Self { text: text.to_owned(), names: parser.names, lags: parser.lags, graph: parser.graph, root })
+            }
             Some(',') => parser.fail("this comma is outside a function; decimals take a point, as in 0.5"),
             Some('=') => parser.fail("equality is written `==`"),
             Some('&' | '|') => parser.fail("write `and` or `or`"),
             Some(')') => parser.fail("this `)` closes nothing"),
             Some(other) => parser.fail(&format!("expected an operator, such as `*`, before `{other}`")),
         }
+    }
+
+    /// The same expression, with numbers in the place of the names that `value` knows.
+    pub fn given(&self, value: impl Fn(&str) -> Option<f64>) -> Self {
+        let (characters, mut text, mut at): (Vec<char>, _, _) = (self.text.chars().collect(), String::new(), 0);
+        while let Some(&first) = characters.get(at) {
+            let length = match first {
+                '`' => characters[at + 1..].iter().position(|&c| c == '`').map_or(1, |length| length + 2),
+                _ => word_length(&characters[at..]).max(1),
+            };
+            let word: String = characters[at..at + length].iter().collect();
+            let number = value(word.trim_matches('`')).filter(|_| self.reads(word.trim_matches('`')));
+            text += &number.map_or(word, |number| format!("({number:e})"));
+            at += length;
+        }
+        Self::parse(&text).unwrap_or_else(|_| self.clone())
     }
 
     /// Whether an expression can refer to something of this name.
@@ -82,12 +100,16 @@ fn word_length(text: &[char]) -> usize {
     }
 }
 
+#[derive(Default)]
 struct Parser {
     text: Vec<char>,
     at: usize,
     depth: usize,
     graph: Graph,
     names: Vec<(String, usize)>,
+    lags: Vec<usize>,
+    /// How many calls of `prev` enclose the present place.
+    lag: usize,
 }
 
 type Parsed<T = Id> = Result<T, SyntaxError>;
@@ -210,6 +232,7 @@ impl Parser {
             }
             Some(c) if c.is_ascii_digit() || c == '.' => self.number(),
             Some(c) if starts_word(c) => self.word(),
+            Some('`') => self.quoted(),
             Some('!') => self.fail("write `not`"),
             Some(other) => self.fail(&format!("expected a number, a name or `(`, not `{other}`")),
             None => self.fail("the expression ends where a number or a name should be"),
@@ -244,14 +267,27 @@ impl Parser {
             "pi" => self.graph.constant(std::f64::consts::PI),
             "true" => self.graph.constant(1.0),
             "false" => self.graph.constant(0.0),
-            _ => {
-                let leaf = self.names.iter().position(|name| name.0 == word).unwrap_or_else(|| {
-                    self.names.push((word, start));
-                    self.names.len() - 1
-                });
-                self.graph.leaf(leaf)
-            }
+            _ => self.name(word, start),
         })
+    }
+
+    fn quoted(&mut self) -> Parsed {
+        let start = self.at;
+        let Some(length @ 1..) = self.text[start + 1..].iter().position(|&c| c == '`') else {
+            return self.fail("a name goes between two backticks");
+        };
+        self.at += length + 2;
+        Ok(self.name(self.text[start + 1..][..length].iter().collect(), start))
+    }
+
+    fn name(&mut self, name: String, start: usize) -> Id {
+        let known = self.names.iter().zip(&self.lags).position(|((known, _), &lag)| *known == name && lag == self.lag);
+        let leaf = known.unwrap_or_else(|| {
+            self.names.push((name, start));
+            self.lags.push(self.lag);
+            self.names.len() - 1
+        });
+        self.graph.leaf(leaf)
     }
 
     fn list(&mut self, closing: &str) -> Parsed<Vec<Id>> {
@@ -273,7 +309,10 @@ impl Parser {
         if name == "table" {
             return self.table(start);
         }
+        let lag = usize::from(name == "prev");
+        self.lag += lag;
         let args = self.list(")")?;
+        self.lag -= lag;
         let graph = &mut self.graph;
         Ok(match (name.as_str(), args.as_slice()) {
             ("if", &[condition, a, b]) => graph.apply(Op::If, [condition, a, b]),
@@ -282,6 +321,7 @@ impl Parser {
             ("max", &[a, _, ..]) => args[1..].iter().fold(a, |a, &b| graph.binary(Op::Max, a, b)),
             ("atan2", &[y, x]) => graph.binary(Op::Atan2, y, x),
             ("mod", &[a, b]) => graph.binary(Op::Mod, a, b),
+            ("prev", &[x]) => x,
             ("abs", &[x]) => graph.unary(Op::Abs, x),
             ("sign", &[x]) => graph.unary(Op::Sign, x),
             ("sqrt", &[x]) => graph.unary(Op::Sqrt, x),

@@ -207,14 +207,20 @@ impl Hook for Substeps {
     }
 
     fn mend(&mut self, row: Row, batch: &Batch) {
-        let Columns { start, elapsed, attempts, stiff_steps, .. } = &self.columns;
+        let Columns { start, elapsed, attempts, stiff_steps, phase, .. } = &self.columns;
+        let next = row.k + 1;
+        let lanes = (0..self.alive.width() * LANES).take_while(|_| batch.any_ended_before(next));
+        for lane in lanes.filter(|&lane| batch.rows_of(lane, next + 1) <= next) {
+            self.alive.set(0, lane, 0.0);
+            phase.set(0, lane, 0.0);
+        }
         vectorized!(_ => {
             start.fill(0, row.t);
             elapsed.fill(0, 0.0);
             attempts.fill(0, 0.0);
             stiff_steps.fill(0, 0.0);
         });
-        let (mut waiting, mut failed) = (Some(Phase::Explicit), false);
+        let (mut waiting, mut failed) = (self.survey().0, false);
         while let Some(method) = waiting.filter(|_| !batch.stopped()) {
             self.attempt(method);
             (waiting, failed) = self.survey();

@@ -129,7 +129,8 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
     context.adopt(Preparations { paths: start.prepared, ..Preparations::default() });
     let boards: Vec<_> =
         context.pools().concat().into_iter().filter(|board| start.boards.contains(&board.to_string())).collect();
-    let (seen, mut batch) = (Rc::default(), Batch::new(1, plan.sweep.paths.len(), settings.stop.clone()));
+    let columns = plan.scenarios.iter().map(|scenario| scenario.derivations.columns()).max().unwrap_or(0);
+    let (seen, mut batch) = (Rc::default(), Batch::new(1, columns, settings.stop.clone()));
     let mut rigs: Vec<((usize, usize, Option<Probe>), Rig)> = Vec::new();
     for line in lines {
         let request: Request = serde_json::from_str(&line?)?;
@@ -152,7 +153,8 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
         let rig = &mut rigs[place].1;
         batch.begin([0].into_iter());
         batch.samples.fill(request.sample);
-        for (column, &value) in batch.swept.iter().zip(&request.values) {
+        let values = plan.scenarios[request.scenario].values_with(&request.values[..plan.sweep.paths.len()]);
+        for (column, value) in batch.swept.iter().zip(values) {
             column.fill(0, value);
         }
         shared[SLOT].store(request.slot as u64, Ordering::Relaxed);

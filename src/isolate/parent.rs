@@ -91,7 +91,7 @@ impl<'a> Isolated<'a> {
             sample: batch.samples[lane],
             values: batch.swept.iter().map(|column| column.get(0, lane)).collect(),
         };
-        let lanes = (lane..batch.runs.len()).filter(|&lane| batch.statuses()[lane] == Status::Ok);
+        let lanes = (lane..batch.runs.len()).filter(|&lane| batch.statuses()[lane].is_ok());
         let requests: Vec<Request> = lanes.take(room).enumerate().map(request).collect();
         worker.ask(&requests)?;
         Ok(Busy { worker, requests: requests.into(), is_midway: false })

@@ -1,227 +1,268 @@
 //! The folds of one scenario's requirements.
 
-use std::ops::ControlFlow;
-use std::rc::Rc;
-
 use super::Check;
-use super::Verdict;
-use super::condition::Condition;
-use super::metrics::{Gauge, Metrics, Request};
-use super::verdict::OUTLASTS;
+use super::condition::{Condition, SpannedCondition};
+use super::metrics::{Frame, Gauge, Request};
+use super::spans::{Folding, Spans};
+use super::stretches::{Member, Stretches};
 use super::when::Response;
-use crate::circuit::{Operand, Signals, Taps};
-use crate::compile::{Scope, Value};
-use crate::expr::Op;
-use crate::lanes::Shape;
-use crate::plan::{Band, Bounds, Form, Metric, Requirement, Window};
-use crate::sim::{Batch, SignalId, Status, Tick, Tile, Timeline, Trace, TraceSource, play_back};
+use super::windows::Framing;
+use crate::circuit::{Signals, Taps};
+use crate::compile::Value;
+use crate::lanes::vectorized;
+use crate::plan::{Band, Form, Limits, Metric, Requirement, Window};
+use crate::sim::{Batch, SignalId, Tick, Tile};
 
 enum Fold {
-    Metric(Gauge),
+    /// These two have one window in all lanes.
+    Metric(Gauge, Frame),
     Condition(Condition),
+    /// The places of its stretches, and of itself among their members.
+    Member(usize, usize),
     When(Box<Response>),
-    /// The requirement needs whole traces, or the loop's frequency response.
-    None,
+    /// These two need whole traces, or the loop's frequency response. One has its window, and one its stretches.
+    Unfolded(Window),
+    Listed(usize),
 }
 
 /// Judges the runs of one scenario.
 pub struct Judge {
-    metrics: Metrics,
-    standard: [Option<Gauge>; 6],
+    spans: Spans,
+    stretches: Vec<Stretches>,
+    standard: Vec<Option<Fold>>,
     folds: Vec<Fold>,
 }
 
-/// The values of a requirement's formulas.
-fn formulas<'s>(requirement: &Requirement, taps: &Taps, tick: &mut Tick<'s, '_>) -> Vec<Value<'s>> {
-    let mut values = Vec::new();
-    for (formula, operands) in requirement.formulas().into_iter().zip(&taps.formulas) {
-        let value = |&operand: &Operand| match operand {
-            // A run with a signal that is not finite has diverged, and is not judged.
-            Operand::Signal(signal) => tick.signal(signal).unary(Op::Finite),
-            Operand::Time => tick.time().unary(Op::Finite),
-            Operand::Step => tick.scope.constant(tick.timeline.dt()),
-        };
-        let names: Vec<Value> = operands.iter().map(value).collect();
-        values.push(tick.scope.expression(&formula.expr, &names));
-    }
-    values
+/// A judge while its folds are added to a tick.
+pub(super) struct Builder<'t, 's, 'h> {
+    judge: Judge,
+    folding: Folding<'t, 's, 'h>,
+    /// That of each of the judge's stretches.
+    framings: Vec<Framing<'s>>,
+    /// Whether runs end in rows of their own.
+    has_sequence: bool,
 }
 
-impl Judge {
-    /// Adds the folds to a tick whose signals are all written. `taps` are those of each requirement.
-    pub fn new(requirements: &[&Requirement], taps: &[Taps], signals: &Signals, tick: &mut Tick) -> Self {
-        let mut judge = Self::of_standard(signals.setpoint, signals.measurement, signals.command, tick);
-        for (requirement, taps) in requirements.iter().zip(taps) {
-            let window = requirement.window(tick.timeline);
-            let values = formulas(requirement, taps, tick);
-            judge.folds.push(match (&requirement.form, taps.signal) {
-                (Form::Metric(measure, bounds), Some(SignalId(signal))) if !measure.metric.is_margin() => {
-                    let reference = taps.reference.map_or(signal, |reference| reference.0);
-                    let request = Request {
-                        metric: measure.metric,
-                        signal,
-                        reference,
-                        band: measure.band,
-                        window,
-                        is_windowed: requirement.from.or(requirement.to).is_some(),
-                        bounds: *bounds,
-                    };
-                    Fold::Metric(judge.metrics.gauge(tick, request))
-                }
-                (Form::Condition(quantifier, _), _) => {
-                    Fold::Condition(Condition::new(*quantifier, values[0], window, tick))
-                }
-                (Form::When(when), _) => Fold::When(Box::new(Response::new(when, &values, window, tick))),
-                (Form::Metric(..) | Form::Sql(..) | Form::Matches(_), _) => Fold::None,
-            });
+impl<'t, 's, 'h> Builder<'t, 's, 'h> {
+    pub fn new(tick: &'t mut Tick<'s, 'h>, has_sequence: bool) -> Self {
+        let judge = Judge { spans: Spans::default(), stretches: Vec::new(), standard: Vec::new(), folds: Vec::new() };
+        Self { judge, folding: Folding::new(tick), framings: Vec::new(), has_sequence }
+    }
+
+    /// The window that all lanes have, or else the place of the stretches that follow each one's own.
+    fn frame(&mut self, framing: Framing<'s>) -> Result<Window, usize> {
+        if framing.during.is_none() && !self.has_sequence {
+            return Ok(Window::new(framing.from, framing.to, self.folding.tick.timeline));
         }
-        judge
+        Err(self.framings.iter().position(|known| *known == framing).unwrap_or_else(|| {
+            self.framings.push(framing);
+            self.judge.stretches.push(Stretches::new(framing, self.folding.tick));
+            self.framings.len() - 1
+        }))
     }
 
-    /// A judge of the six standard metrics alone.
-    fn of_standard(
-        setpoint: Option<SignalId>,
-        measurement: Option<SignalId>,
-        command: Option<SignalId>,
-        tick: &mut Tick,
-    ) -> Self {
-        let mut metrics = Metrics::new(tick);
-        let window = Window::new(None, None, tick.timeline);
-        let standard = Metric::STANDARD.map(|metric| {
-            let signal = if metric == Metric::PeakCommand { command } else { measurement }?.0;
-            let reference = if metric.needs_reference() { setpoint?.0 } else { signal };
-            Some(metrics.gauge(
-                tick,
-                Request {
-                    metric,
-                    signal,
-                    reference,
-                    band: Band::default(),
-                    window,
-                    is_windowed: false,
-                    bounds: Bounds::default(),
-                },
-            ))
-        });
-        Self { metrics, standard, folds: Vec::new() }
+    /// A request for a metric with no bounds, over the whole run.
+    pub fn request(&self, metric: Metric, signal: SignalId, reference: Option<SignalId>) -> Request<'s> {
+        let (tick, reference) = (&self.folding.tick, reference.unwrap_or(signal));
+        Request {
+            metric,
+            signal: tick.signal(signal),
+            reference: tick.signal(reference),
+            band: Band::default(),
+            limits: Limits::default(),
+            window: None,
+            is_windowed: false,
+            needs_change: false,
+            may_be_undefined: [signal, reference].iter().any(|signal| tick.unwatched.contains(signal)),
+        }
     }
 
-    pub fn reset(&mut self) {
-        for fold in &mut self.folds {
-            if let Fold::When(response) = fold {
-                response.reset();
+    fn metric(&mut self, request: Request<'s>, framing: Framing<'s>) -> Fold {
+        match self.frame(framing) {
+            Ok(window) => {
+                let request = Request { window: Some(window), needs_change: window.first > 0, ..request };
+                let frame = Frame::new(window, self.folding.tick.timeline);
+                Fold::Metric(Gauge::new(request, &mut self.judge.spans, &mut self.folding), frame)
+            }
+            Err(place) => {
+                let stretches = &mut self.judge.stretches[place];
+                let gauge = Gauge::new(request, &mut stretches.spans, &mut self.folding);
+                Fold::Member(place, stretches.add(Member::Metric(gauge)))
             }
         }
     }
 
-    pub fn fold(&mut self, tile: Tile) {
-        self.metrics.fold(tile);
+    /// Adds the six standard metrics.
+    pub fn standard(mut self, [setpoint, measurement, command]: [Option<SignalId>; 3]) -> Self {
+        for metric in Metric::STANDARD {
+            let signal = if metric == Metric::PeakCommand { command } else { measurement };
+            let reference = setpoint.filter(|_| metric.needs_reference());
+            let signal = signal.filter(|_| reference.is_some() || !metric.needs_reference());
+            let fold = signal.map(|signal| self.metric(self.request(metric, signal, reference), Framing::default()));
+            self.judge.standard.push(fold);
+        }
+        self
+    }
+
+    fn requirement(&mut self, requirement: &Requirement, taps: &Taps) -> Fold {
+        let tick = &mut *self.folding.tick;
+        let values: Vec<Value> = taps.formulas.iter().map(|formula| formula.judged(tick)).collect();
+        let during = taps.during.as_ref().map(|during| during.judged(tick));
+        let framing = Framing { during, from: requirement.from, to: requirement.to };
+        match (&requirement.form, taps.signal) {
+            (Form::Metric(measure, _), Some(signal)) if !measure.metric.is_margin() && !taps.needs_traces => {
+                let request = Request {
+                    band: measure.band,
+                    limits: taps.limits,
+                    is_windowed: requirement.is_windowed(),
+                    needs_change: during.is_some() || requirement.from.is_some(),
+                    ..self.request(measure.metric, signal, taps.reference)
+                };
+                self.metric(request, framing)
+            }
+            (&Form::Condition(quantifier, _), _) => match self.frame(framing) {
+                Ok(window) => Fold::Condition(Condition::new(quantifier, values[0], window, self.folding.tick)),
+                Err(place) => {
+                    let stretches = &mut self.judge.stretches[place];
+                    let condition =
+                        SpannedCondition::new(quantifier, values[0], &mut stretches.spans, &mut self.folding);
+                    Fold::Member(place, stretches.add(Member::Condition(condition)))
+                }
+            },
+            (Form::When(when), _) => Fold::When(Box::new(Response::new(when, &values, framing, tick))),
+            (Form::Metric(..) | Form::Sql(..) | Form::Matches(_), _) => match self.frame(framing) {
+                Ok(window) => Fold::Unfolded(window),
+                Err(place) => {
+                    self.judge.stretches[place].list_windows();
+                    Fold::Listed(place)
+                }
+            },
+        }
+    }
+
+    /// A judge whose one requirement is this metric, in each stretch of `during`.
+    pub fn of_metric(mut self, request: Request<'s>, during: Value<'s>) -> Judge {
+        let fold = self.metric(request, Framing { during: Some(during), ..Framing::default() });
+        Judge { folds: vec![fold], ..self.judge }
+    }
+
+    pub fn finish(self) -> Judge {
+        self.judge
+    }
+}
+
+impl Judge {
+    /// Adds the folds to a tick whose signals are all written. `taps` are those of each requirement.
+    pub fn new(
+        requirements: &[&Requirement],
+        taps: &[Taps],
+        signals: &Signals,
+        has_sequence: bool,
+        tick: &mut Tick,
+    ) -> Self {
+        let mut builder =
+            Builder::new(tick, has_sequence).standard([signals.setpoint, signals.measurement, signals.command]);
+        let folds = requirements.iter().zip(taps).map(|(requirement, taps)| builder.requirement(requirement, taps));
+        Self { folds: folds.collect(), ..builder.finish() }
+    }
+
+    pub fn reset(&mut self, batch: &Batch) {
+        self.spans.reset();
+        for stretches in &mut self.stretches {
+            stretches.reset(batch);
+        }
+        for fold in &mut self.folds {
+            if let Fold::When(response) = fold {
+                response.reset(batch);
+            }
+        }
+    }
+
+    pub fn fold(&mut self, tile: Tile, batch: &Batch) {
+        self.spans.fold(tile);
+        for stretches in &mut self.stretches {
+            stretches.fold(tile, batch);
+        }
         for fold in &mut self.folds {
             match fold {
                 Fold::Condition(condition) => condition.fold(tile),
-                Fold::When(response) => response.fold(tile),
-                Fold::Metric(_) | Fold::None => {}
+                Fold::When(response) => response.fold(tile, batch),
+                _ => {}
             }
         }
     }
 
     /// Works out the metrics, after the last tile.
-    pub fn conclude(&self) {
-        let asked =
-            self.folds.iter().filter_map(|fold| if let Fold::Metric(gauge) = fold { Some(gauge) } else { None });
-        for gauge in self.standard.iter().flatten().chain(asked) {
-            self.metrics.conclude(gauge);
+    pub fn conclude(&mut self, batch: &Batch) {
+        for stretches in &mut self.stretches {
+            stretches.conclude(batch);
+        }
+        for fold in self.standard.iter_mut().flatten().chain(&mut self.folds) {
+            match fold {
+                Fold::When(response) => response.conclude(batch),
+                Fold::Metric(gauge, frame) => vectorized!(s => {
+                    for pack in 0..batch.width() {
+                        gauge.conclude(s, &self.spans, pack, frame);
+                    }
+                }),
+                _ => {}
+            }
         }
     }
 
     /// One of the six standard metrics, of a run that ended well; NaN if it does not apply.
     #[inline(always)]
     pub fn standard(&self, metric: usize, lane: usize) -> f64 {
-        self.standard[metric].as_ref().map_or(f64::NAN, |gauge| gauge.value(lane))
+        match self.standard[metric] {
+            Some(Fold::Metric(ref gauge, _)) => gauge.value(lane),
+            Some(Fold::Member(place, member)) => {
+                self.stretches[place].worst(member, lane).map_or(f64::NAN, |check| check.measured)
+            }
+            _ => f64::NAN,
+        }
     }
 
     /// When a requirement was broken, if that is sure however the run went on. It tells only of a window that has begun.
     pub fn broken_at(&self, requirement: usize, lane: usize) -> Option<f64> {
         match &self.folds[requirement] {
-            Fold::Metric(gauge) => self.metrics.broken_at(gauge, lane),
+            Fold::Metric(gauge, _) => gauge.broken_at(&self.spans, lane),
             Fold::Condition(condition) => condition.broken_at(lane),
-            Fold::When(_) | Fold::None => None,
+            &Fold::Member(place, member) => self.stretches[place].broken_at(member, lane),
+            _ => None,
         }
     }
 
     /// Gives `take` a requirement's check of a run that ended well, and tells whether a fold could. Ask once for each run.
     #[inline(always)]
-    pub fn check(&mut self, requirement: usize, lane: usize, take: impl FnOnce(Check)) -> bool {
+    pub fn check(&mut self, requirement: usize, lane: usize, batch: &Batch, take: impl FnOnce(Check)) -> bool {
         match &mut self.folds[requirement] {
-            Fold::Metric(gauge) => take(self.metrics.check(gauge, lane)),
+            Fold::Metric(gauge, frame) => take(gauge.check(&self.spans, lane, frame, batch)),
             Fold::Condition(condition) => take(condition.check(lane)),
-            Fold::When(response) => take(response.check(lane)),
-            Fold::None => return false,
+            &mut Fold::Member(place, member) => {
+                let stretches = &self.stretches[place];
+                take(stretches.overall(lane, stretches.worst(member, lane).cloned()));
+            }
+            Fold::When(response) => take(response.check(lane, batch)),
+            Fold::Unfolded(_) | Fold::Listed(_) => return false,
         }
         true
     }
-}
 
-/// One run's signals, given once.
-struct Given(Vec<Vec<f64>>);
-
-impl TraceSource for Given {
-    fn fetch(&mut self, _: &Batch, _: usize, trace: &mut Trace) -> Option<Status> {
-        trace.signals = std::mem::take(&mut self.0);
-        Some(Status::Ok)
-    }
-}
-
-/// The six standard metrics of one trace, at two or more rising times. NaN where one does not apply.
-pub fn standard_metrics(times: &[f64], setpoint: f64, measurement: &[f64], command: &[f64]) -> [f64; 6] {
-    let scope = Rc::new(Scope::new(Shape { width: 1, rows: 64 }));
-    let timeline = Timeline::Logged(times.into());
-    let mut tick = Tick::new(&scope, &timeline, 3);
-    play_back(&mut tick, 2, Given(vec![measurement.into(), command.into()]));
-    tick.write(SignalId(2), scope.constant(setpoint));
-    let mut judge = Judge::of_standard(Some(SignalId(2)), Some(SignalId(0)), Some(SignalId(1)), &mut tick);
-    let mut batch = Batch::new(1, 0, Default::default());
-    batch.begin([0].into_iter());
-    let _never_stopped = tick.compile().run(&batch, |tile| {
-        judge.fold(tile);
-        ControlFlow::Continue(())
-    });
-    judge.conclude();
-    let is_finite = batch.statuses()[0] == Status::Ok;
-    std::array::from_fn(|metric| if is_finite { judge.standard(metric, 0) } else { f64::NAN })
-}
-
-impl Check {
-    /// What a requirement says of a run that did not end well. It may have been broken before that.
-    pub fn of_status(status: &Status, timeline: &Timeline, broken_at: Option<f64>) -> Option<Self> {
-        Some(match status {
-            Status::Ok => return None,
-            Status::Diverged { row } => Self::pass(f64::NAN, f64::NAN).failed(
-                timeline.time(*row),
-                "the run diverged: a signal stopped being finite; check the loop's sign and gains",
-            ),
-            Status::Error { row, message } if let Some(time) = broken_at.filter(|&time| time < timeline.time(*row)) => {
-                let note = format!("it was broken at t = {time} s, and then {message}");
-                Self { t: time, ..Self::unmeasured(Verdict::Error, note) }
-            }
-            Status::Error { message, .. } | Status::NotRun { message } => {
-                Self::unmeasured(Verdict::Error, message.clone())
-            }
-            Status::Untraced => Self::unmeasured(
-                Verdict::Inconclusive,
-                "the run's trace was not kept and cannot be replayed; run it again with `--telemetry all`, or pass `--allow-code`",
-            ),
-        })
+    /// A run's windows, for a requirement that no fold can judge.
+    pub fn windows(&self, requirement: usize, lane: usize) -> &[Window] {
+        match &self.folds[requirement] {
+            Fold::Unfolded(window) => std::slice::from_ref(window),
+            &Fold::Listed(place) => self.stretches[place].windows(lane),
+            _ => &[],
+        }
     }
 
-    /// Judges one of the plan's own metrics.
-    pub fn of_value(value: f64, bounds: Bounds, window: Window) -> Self {
-        match Self::bounded(value, bounds, || f64::NAN) {
-            check if window.outlasts => check.inconclusive(OUTLASTS),
-            check if value.is_infinite() => {
-                Self { margin: f64::NEG_INFINITY, ..check }.failed(f64::NAN, "the metric is infinite")
-            }
-            check => check,
+    /// That requirement's check, given those of its windows.
+    pub fn worst_of(&self, requirement: usize, lane: usize, checks: impl IntoIterator<Item = Check>) -> Check {
+        let worst = checks.into_iter().reduce(Check::worse);
+        match self.folds[requirement] {
+            Fold::Listed(place) => self.stretches[place].overall(lane, worst),
+            _ => worst.expect("it has its one window"),
         }
     }
 }

@@ -105,13 +105,17 @@ pub fn compare(wanted: &Matches, window: Window, timeline: &Timeline, own: Sampl
     let slack = timeline.slack();
     let (start, end) = (timeline.time(window.first), timeline.time(window.last));
     let covers = |(first, last): (&f64, &f64)| *first <= start + slack && *last >= end - slack;
-    let is_finite = other.values.iter().all(|value| value.is_finite());
+    let near = |time: f64| other.times.partition_point(|&t| t < time);
+    let used =
+        near(start - wanted.time + slack).saturating_sub(1)..other.times.len().min(near(end + wanted.time - slack) + 1);
+    // Only a derived signal can be no number, and then it does no harm outside the window.
+    let is_finite = other.values[used].iter().chain(&own.values[window.rows()]).all(|value| value.is_finite());
     if !other.times.first().zip(other.times.last()).is_some_and(covers) || !is_finite {
-        let why = "the other trace is not finite over the whole window, so the two cannot be compared";
+        let why = "a trace is not finite over the whole window, so the two cannot be compared";
         return Check::unmeasured(Verdict::Inconclusive, why);
     }
     let mut comparison = Comparison { wanted, largest: 0.0, margin: f64::INFINITY, breach: None };
-    let rows = window.first as usize..window.last as usize + 1;
+    let rows = window.rows();
     if wanted.time == 0.0 && other.times.get(rows.clone()) == Some(&own.times[rows.clone()]) {
         for k in rows {
             comparison.add(own.times[k], own.values[k], other.values[k]);
@@ -136,4 +140,27 @@ pub fn compare(wanted: &Matches, window: Window, timeline: &Timeline, own: Sampl
             "`{signal}` first differs at t = {t} s, by {difference:.3e}: it is {own:.6e} and the other {other:.6e}"
         ),
     )
+}
+
+/// The same where each run has a sequence that ends it. Where a window reaches either end, they must be together.
+pub fn compare_sequenced(wanted: &Matches, window: Window, timeline: &Timeline, own: Samples, other: Samples) -> Check {
+    let ([.., own_end], [.., other_end]) = (own.times, other.times) else {
+        return compare(wanted, window, timeline, own, other);
+    };
+    let common = own.times.partition_point(|&time| time <= other_end + timeline.slack()).max(1) as u64 - 1;
+    let shared = Window { last: window.last.min(common), ..window };
+    let check = (shared.first <= shared.last).then(|| compare(wanted, shared, timeline, own, other));
+    let reaches_an_end = window.last >= common;
+    match check {
+        Some(check) if check.verdict == Verdict::Fail || !reaches_an_end => check,
+        _ if (own_end - other_end).abs() > wanted.time + timeline.slack() => {
+            let why = format!(
+                "the run ends at t = {own_end} s and the other at {other_end} s, further apart than `time` allows"
+            );
+            Check::pass(f64::NAN, f64::NAN).failed(own_end.min(*other_end), why)
+        }
+        _ => check.unwrap_or_else(|| {
+            Check::unmeasured(Verdict::Inconclusive, "the other run ends before this window begins")
+        }),
+    }
 }

@@ -1,4 +1,4 @@
-//! One signal over one window, folded a tile at a time: its extremes, its crossings and its integrals.
+//! One signal over a window in each lane, folded a tile at a time: its extremes, its crossings and its integrals.
 //!
 //! The tick gives each tile's least and greatest values. Its rows are looked at again only when a level was crossed.
 
@@ -8,14 +8,16 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::extremes::Extremes;
-use crate::expr::IdMap;
-use crate::lanes::{Column, LANES, Mask, Pack, Vector, each, packs};
+use crate::expr::Id;
+use crate::lanes::{Column, Mask, Pack, Vector, each, packs};
 use crate::sim::Tile;
 
 /// A value in each row, or a steady reference less that value.
 pub(super) struct Source {
     pub column: Column,
     pub reference: Option<Column>,
+    /// The value in the row before, if that is wanted of a window's first row.
+    pub previous: Option<Column>,
     pub extremes: Extremes,
     pub is_steady: bool,
 }
@@ -41,13 +43,23 @@ impl Source {
     }
 }
 
-/// Values from `low` to `high`.
-#[derive(Clone, Copy, PartialEq)]
+/// A value of the tick, and the column that records it.
+#[derive(Clone)]
+pub(super) struct Recorded(pub Id, pub Column);
+
+impl PartialEq for Recorded {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+/// Values from `low` to `high`, which are steady.
+#[derive(Clone, PartialEq)]
 pub(super) struct Interval {
-    pub low: f64,
-    pub high: f64,
+    pub low: Recorded,
+    pub high: Recorded,
     /// With a reference, the ends are shares of the step from the first value to that reference.
-    pub step_to: Option<usize>,
+    pub step_to: Option<Recorded>,
 }
 
 /// What a watch looks for.
@@ -72,7 +84,7 @@ pub(super) enum Integrand {
 
 impl Integrand {
     #[inline(always)]
-    fn of<S: Simd>(self, value: Vector<S>, elapsed: f64) -> Vector<S> {
+    fn of<S: Simd>(self, value: Vector<S>, elapsed: Vector<S>) -> Vector<S> {
         match self {
             Self::Value => value,
             Self::Magnitude => value.abs(),
@@ -88,6 +100,10 @@ pub(super) struct Values {
     pub greatest: Pack,
     pub first: Pack,
     pub last: Pack,
+    pub before_first: Pack,
+    pub start_time: Pack,
+    /// The time of the latest row.
+    pub last_time: Cell<f64>,
 }
 
 #[derive(Clone, Default)]
@@ -104,15 +120,14 @@ pub(super) struct Watch {
     event: Event,
     interval: Interval,
     pub packs: Vec<Crossing>,
-    /// The lanes in which it may yet take place.
-    waiting: Cell<u32>,
+    /// No more lanes than this can yet have it take place.
+    waiting: Cell<u64>,
 }
 
 pub(super) struct Span {
     source: Source,
+    /// Its window, where that is the same in every lane.
     pub rows: (u64, u64),
-    pub start_time: f64,
-    pub last_time: f64,
     pub values: Vec<Values>,
     pub watches: Vec<Watch>,
     /// Trapezoid integrals, each doubled.
@@ -127,7 +142,7 @@ pub(super) fn outside<S: Simd>(value: Vector<S>, low: Vector<S>, high: Vector<S>
 impl Span {
     pub fn new(source: Source, rows: (u64, u64)) -> Self {
         let values = vec![Values::default(); source.column.width()];
-        Self { source, rows, start_time: 0.0, last_time: 0.0, values, watches: Vec::new(), integrals: Vec::new() }
+        Self { source, rows, values, watches: Vec::new(), integrals: Vec::new() }
     }
 
     /// The place of a watch, added unless it is there.
@@ -158,91 +173,125 @@ impl Span {
         !over && tile.end() > first
     }
 
-    /// A tile lies wholly within the window, unless the value is steady.
+    pub fn reset(&self) {
+        for watch in &self.watches {
+            watch.waiting.set(0);
+        }
+    }
+
+    /// Takes in a tile, where all lanes have one window. The tile lies wholly within it, unless the value is steady.
     #[inline(always)]
-    pub fn fold<S: Simd>(&mut self, s: S, tile: Tile, targets: &IdMap<Column>) {
+    pub fn fold<S: Simd>(&self, s: S, tile: Tile) {
         let slots = tile.slots(self.rows.0, self.rows.1);
-        if tile.first <= self.rows.0 {
-            self.begin(s, tile.times[slots.start], slots.start, targets);
-        }
-        for (integrand, sums) in &self.integrals {
-            match integrand {
-                Integrand::Value => self.integrate(s, Integrand::Value, sums, tile.times, slots.clone()),
-                Integrand::Magnitude => self.integrate(s, Integrand::Magnitude, sums, tile.times, slots.clone()),
-                Integrand::Square => self.integrate(s, Integrand::Square, sums, tile.times, slots.clone()),
-                timed => self.integrate(s, *timed, sums, tile.times, slots.clone()),
+        for pack in 0..self.values.len() {
+            if tile.first <= self.rows.0 {
+                self.begin(s, Mask::splat(s, true), pack, tile.times[slots.start], slots.start);
             }
-        }
-        for (pack, values) in self.values.iter().enumerate() {
-            let [least, greatest] = self.source.extremes(s, pack);
-            let (before, latest) = (values.last.load(s), self.source.at(s, slots.end - 1, pack));
-            for watch in self.watches.iter().filter(|watch| watch.waiting.get() > 0) {
-                let crossing = &watch.packs[pack];
-                let (low, high) = (crossing.low.load(s), crossing.high.load(s));
-                let was_outside = least.simd_lt(low) | greatest.simd_gt(high);
-                let crossed = match watch.event {
-                    Event::Entry => (was_outside | outside(before, low, high)) & !outside(latest, low, high),
-                    _ => was_outside & crossing.row_time.load(s).simd_eq(f64::INFINITY),
-                };
-                if crossed.any_true() {
-                    self.locate(watch, pack, crossed, before, tile.times, slots.clone());
-                }
-            }
-            values.least.store(values.least.load(s).min(least));
-            values.greatest.store(values.greatest.load(s).max(greatest));
-            values.last.store(latest);
-        }
-        self.last_time = tile.times[slots.end - 1];
-    }
-
-    #[inline(always)]
-    fn begin<S: Simd>(&mut self, s: S, time: f64, slot: usize, targets: &IdMap<Column>) {
-        self.start_time = time;
-        self.last_time = time;
-        for sum in self.integrals.iter().flat_map(|(_, sums)| sums) {
-            sum.fill(0.0);
-        }
-        for (pack, values) in self.values.iter().enumerate() {
-            let from = self.source.at(s, slot, pack);
-            for value in [&values.least, &values.greatest, &values.first, &values.last] {
-                value.store(from);
-            }
-            for Watch { event, interval, packs, waiting } in &self.watches {
-                waiting.set((packs.len() * LANES) as u32);
-                let crossing = &packs[pack];
-                for at in [&crossing.time, &crossing.row_time] {
-                    at.store(Vector::splat(s, if *event == Event::Entry { time } else { f64::INFINITY }));
-                }
-                let (mut low, mut high) = (Vector::splat(s, interval.low), Vector::splat(s, interval.high));
-                if let Some(reference) = interval.step_to {
-                    let to = targets[&reference].row(slot)[pack].load(s);
-                    let rises = to.simd_gt(from);
-                    (low, high) =
-                        (from + rises.select(low, high) * (to - from), from + rises.select(high, low) * (to - from));
-                }
-                if *event == Event::Reach {
-                    (low, high) = (each(low, f64::next_up), each(high, f64::next_down));
-                }
-                crossing.low.store(low);
-                crossing.high.store(high);
-            }
+            self.take(s, pack, tile, slots.clone(), self.source.extremes(s, pack));
         }
     }
 
-    /// Adds a tile's trapezoids to each pack's sum. Inlined where the integrand is known, it has no branch.
+    /// Takes in some rows of one pack. What its lanes gather outside their windows is never looked at.
     #[inline(always)]
-    fn integrate<S: Simd>(&self, s: S, integrand: Integrand, sums: &[Pack], times: &[f64], slots: Range<usize>) {
-        for (pack, (sum, values)) in sums.iter().zip(&self.values).enumerate() {
-            let mut total = sum.load(s);
-            let mut time = self.last_time;
-            let mut previous = integrand.of(values.last.load(s), time - self.start_time);
+    pub fn fold_rows<S: Simd>(&self, s: S, pack: usize, tile: Tile, slots: Range<usize>) {
+        let mut extremes = self.source.extremes(s, pack);
+        if slots.len() < tile.times.len() {
+            extremes = [self.source.at(s, slots.start, pack); 2];
             for slot in slots.clone() {
-                let value = integrand.of(self.source.at(s, slot, pack), times[slot] - self.start_time);
-                total += (value + previous) * (times[slot] - time);
-                (previous, time) = (value, times[slot]);
+                let value = self.source.at(s, slot, pack);
+                extremes = [extremes[0].min(value), extremes[1].max(value)];
             }
-            sum.store(total);
         }
+        self.take(s, pack, tile, slots, extremes);
+    }
+
+    #[inline(always)]
+    fn take<S: Simd>(&self, s: S, pack: usize, tile: Tile, slots: Range<usize>, [least, greatest]: [Vector<S>; 2]) {
+        for (integrand, sums) in &self.integrals {
+            let (sum, times, slots) = (&sums[pack], tile.times, slots.clone());
+            match integrand {
+                Integrand::Value => self.integrate(s, Integrand::Value, (pack, sum), times, slots),
+                Integrand::Magnitude => self.integrate(s, Integrand::Magnitude, (pack, sum), times, slots),
+                Integrand::Square => self.integrate(s, Integrand::Square, (pack, sum), times, slots),
+                timed => self.integrate(s, *timed, (pack, sum), times, slots),
+            }
+        }
+        let values = &self.values[pack];
+        let (before, latest) = (values.last.load(s), self.source.at(s, slots.end - 1, pack));
+        for watch in self.watches.iter().filter(|watch| watch.waiting.get() > 0) {
+            let crossing = &watch.packs[pack];
+            let (low, high) = (crossing.low.load(s), crossing.high.load(s));
+            let was_outside = least.simd_lt(low) | greatest.simd_gt(high);
+            let crossed = match watch.event {
+                Event::Entry => (was_outside | outside(before, low, high)) & !outside(latest, low, high),
+                _ => was_outside & crossing.row_time.load(s).simd_eq(f64::INFINITY),
+            };
+            if crossed.any_true() {
+                self.locate(watch, pack, crossed, before, tile.times, slots.clone());
+            }
+        }
+        values.least.store(values.least.load(s).min(least));
+        values.greatest.store(values.greatest.load(s).max(greatest));
+        values.last.store(latest);
+        values.last_time.set(tile.times[slots.end - 1]);
+    }
+
+    /// Opens a window in some lanes of a pack, at a row that is then taken in.
+    #[inline(always)]
+    pub fn begin<S: Simd>(&self, s: S, lanes: Mask<S>, pack: usize, time: f64, slot: usize) {
+        let values = &self.values[pack];
+        let (from, now) = (self.source.at(s, slot, pack), Vector::splat(s, time));
+        values.last_time.set(time);
+        values.start_time.store_if(lanes, now);
+        for (_, sums) in &self.integrals {
+            sums[pack].store_if(lanes, Vector::splat(s, 0.0));
+        }
+        for value in [&values.least, &values.greatest, &values.first, &values.last] {
+            value.store_if(lanes, from);
+        }
+        if let Some(previous) = &self.source.previous {
+            values.before_first.store_if(lanes, previous.row(slot)[pack].load(s));
+        }
+        for Watch { event, interval, packs, waiting } in &self.watches {
+            waiting.update(|waiting| waiting + u64::from(lanes.to_bitmask().count_ones()));
+            let crossing = &packs[pack];
+            for at in [&crossing.time, &crossing.row_time] {
+                at.store_if(lanes, if *event == Event::Entry { now } else { Vector::splat(s, f64::INFINITY) });
+            }
+            let (mut low, mut high) = (interval.low.1.all()[pack].load(s), interval.high.1.all()[pack].load(s));
+            if let Some(Recorded(_, reference)) = &interval.step_to {
+                let to = reference.row(slot)[pack].load(s);
+                let rises = to.simd_gt(from);
+                (low, high) =
+                    (from + rises.select(low, high) * (to - from), from + rises.select(high, low) * (to - from));
+            }
+            if *event == Event::Reach {
+                (low, high) = (each(low, f64::next_up), each(high, f64::next_down));
+            }
+            crossing.low.store_if(lanes, low);
+            crossing.high.store_if(lanes, high);
+        }
+    }
+
+    /// Adds some rows' trapezoids to a pack's sum. Inlined where the integrand is known, it has no branch.
+    #[inline(always)]
+    fn integrate<S: Simd>(
+        &self,
+        s: S,
+        integrand: Integrand,
+        (pack, sum): (usize, &Pack),
+        times: &[f64],
+        slots: Range<usize>,
+    ) {
+        let values = &self.values[pack];
+        let (mut total, mut time, start) = (sum.load(s), values.last_time.get(), values.start_time.load(s));
+        let mut previous = integrand.of(values.last.load(s), -start + time);
+        for slot in slots {
+            let value = integrand.of(self.source.at(s, slot, pack), -start + times[slot]);
+            total += (value + previous) * (times[slot] - time);
+            (previous, time) = (value, times[slot]);
+        }
+        sum.store(total);
     }
 
     /// Finds the two rows between which the `crossed` lanes crossed, and the time between them.
@@ -270,7 +319,7 @@ impl Span {
                 }
             }
             let (previous, previous_time) = if slot == slots.start {
-                (before, self.last_time)
+                (before, self.values[pack].last_time.get())
             } else {
                 (self.source.at(s, slot - 1, pack), times[slot - 1])
             };
@@ -283,7 +332,7 @@ impl Span {
         crossing.time.store_if(crossed, t0.simd_eq(t1).select(t1, t0 + (t1 - t0) * ((level - y0) / (y1 - y0))));
         crossing.row_time.store_if(crossed, t1);
         if !entering {
-            watch.waiting.update(|waiting| waiting - crossed.to_bitmask().count_ones());
+            watch.waiting.update(|waiting| waiting.saturating_sub(crossed.to_bitmask().count_ones().into()));
         }
     }
 }

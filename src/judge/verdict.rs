@@ -5,7 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Bounds;
+use crate::plan::{Bounds, Window};
+use crate::sim::{Status, Timeline};
 
 /// In order from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
@@ -45,7 +46,7 @@ pub struct Check {
     pub measured: f64,
     /// The distance to the nearest bound, negative when broken.
     pub margin: f64,
-    /// When it was first broken.
+    /// When it was first broken, or when an `eventually` first held.
     pub t: f64,
     /// Why it is not a pass.
     pub note: Option<Cow<'static, str>>,
@@ -55,7 +56,21 @@ pub(super) const OUTLASTS: &str = "the window outlasts the run; lengthen `durati
 pub(super) const NOT_A_NUMBER: &str =
     "a condition was not a number, as 0 / 0 is not; guard it with `if`, or start the window later";
 
+/// The note on a pass that rests on its guard alone.
+pub const NEVER_MATTERED: &str =
+    "one part of the condition settled it in every row, so the rest was never tested; put that part under `during`";
+
 impl Check {
+    /// The worse of two windows' checks, or the earlier of two that are as bad.
+    pub fn worse(self, later: Self) -> Self {
+        let has_mattered = [&self, &later].iter().any(|check| check.note.as_deref() != Some(NEVER_MATTERED));
+        let is_later_worse =
+            later.verdict > self.verdict || later.verdict == self.verdict && later.margin < self.margin;
+        let mut worse = if is_later_worse { later } else { self };
+        worse.note.take_if(|note| has_mattered && note == NEVER_MATTERED);
+        worse
+    }
+
     #[inline]
     pub fn pass(measured: f64, margin: f64) -> Self {
         // Adding zero leaves no negative zero in the evidence.
@@ -78,6 +93,10 @@ impl Check {
         Self { verdict: Verdict::Inconclusive, t: f64::NAN, note: Some(note.into()), ..self }
     }
 
+    pub fn unless_outlasting(self, window: Window) -> Self {
+        if window.outlasts { self.inconclusive(OUTLASTS) } else { self }
+    }
+
     /// Takes back a pass that the run does not bear out.
     #[inline]
     pub fn unless(self, doubtful: bool, note: &'static str) -> Self {
@@ -98,6 +117,42 @@ impl Check {
             _ if check.margin >= 0.0 => check,
             Some(max) if value > max => check.failed(broken_at(), "above the maximum"),
             _ => check.failed(broken_at(), "below the minimum"),
+        }
+    }
+
+    /// What a requirement says of a run that did not end well. It may have been broken before that.
+    pub fn of_status(status: &Status, timeline: &Timeline, broken_at: Option<f64>) -> Option<Self> {
+        Some(match status {
+            Status::Ok | Status::Done { .. } => return None,
+            Status::Timeout { row, message } => {
+                Self::pass(f64::NAN, f64::NAN).failed(timeline.time(*row), message.clone())
+            }
+            Status::Diverged { row } => Self::pass(f64::NAN, f64::NAN).failed(
+                timeline.time(*row),
+                "the run diverged: a signal stopped being finite; check the loop's sign and gains",
+            ),
+            Status::Error { row, message } if let Some(time) = broken_at.filter(|&time| time < timeline.time(*row)) => {
+                let note = format!("it was broken at t = {time} s, and then {message}");
+                Self { t: time, ..Self::unmeasured(Verdict::Error, note) }
+            }
+            Status::Error { message, .. } | Status::NotRun { message } => {
+                Self::unmeasured(Verdict::Error, message.clone())
+            }
+            Status::Untraced => Self::unmeasured(
+                Verdict::Inconclusive,
+                "the run's trace was not kept and cannot be replayed; run it again with `--telemetry all`, or pass `--allow-code`",
+            ),
+        })
+    }
+
+    /// Judges a metric that was worked out from a whole trace.
+    pub fn of_value(value: f64, bounds: Bounds, window: Window) -> Self {
+        match Self::bounded(value, bounds, || f64::NAN) {
+            check if window.outlasts => check.inconclusive(OUTLASTS),
+            check if value.is_infinite() => {
+                Self { margin: f64::NEG_INFINITY, ..check }.failed(f64::NAN, "the metric is infinite")
+            }
+            check => check,
         }
     }
 }

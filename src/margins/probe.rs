@@ -38,13 +38,18 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// One that only runs the scenario, as far as this row.
+    pub fn idle(signal: SignalId, after: u64) -> Self {
+        Self { signal, amplitude: 0.0, variant: Variant::Quiet, after, every: 1, period: 0, periods: 2 }
+    }
+
     /// The row of the first sample.
     pub fn start(&self) -> u64 {
         (self.after + 1).next_multiple_of(self.every)
     }
 
     pub fn last_row(&self) -> u64 {
-        self.start() + ((self.periods * self.period) as u64 - 1) * self.every
+        self.start() + (self.periods * self.period) as u64 * self.every - self.every
     }
 
     pub fn is_burst(&self) -> bool {

@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::svg::{self, Panel, Plot};
 use super::{Guide, Row, count, figure, guides, map, thin};
 use crate::Result;
-use crate::evidence::{Evidence, Limit, Manifest, Outline, RequirementOutline, StoredRun, StoredRuns};
+use crate::evidence::{Evidence, Limit, Manifest, Outline, RequirementOutline, ScenarioOutline, StoredRun, StoredRuns};
+use crate::expr::Expr;
 use crate::judge::Verdict;
 use crate::margins::FrequencyResponse;
 use crate::plan::{Bounds, Metric};
@@ -22,6 +23,8 @@ const ENVELOPE_UNITS: u64 = 33;
 /// A run with more rows than this is thinned as it is read.
 const LONG_ROWS: u64 = 500_000;
 const LONG_STRETCHES: f64 = 2000.0;
+/// A sequence may end long before it could, so each row group of its run is drawn in at least so many stretches.
+const FEWEST_STRETCHES: f64 = 500.0;
 
 #[derive(Serialize)]
 pub(super) struct Figure {
@@ -53,11 +56,12 @@ pub(super) struct Gallery<'a> {
     pub saturations: Vec<Saturation>,
 }
 
-/// A stretch of a run of so many rows, with its share of the points that the whole run is drawn by.
-fn thinned(stretch: &StoredRun, rows: u64) -> StoredRun {
+/// A stretch of a scenario's run, with its share of the points that the whole run is drawn by.
+fn thinned(stretch: &StoredRun, scenario: &ScenarioOutline) -> StoredRun {
     let signals: Vec<&[f64]> = stretch.trace.signals.iter().map(Vec::as_slice).collect();
-    let share = stretch.times.len() as f64 / rows as f64;
-    let kept = thin(&signals, stretch.times.len(), 2 + 2 * signals.len() * (share * LONG_STRETCHES).ceil() as usize);
+    let share = stretch.times.len() as f64 / scenario.rows as f64;
+    let stretches = (share * LONG_STRETCHES).ceil().max(if scenario.steps.is_empty() { 0.0 } else { FEWEST_STRETCHES });
+    let kept = thin(&signals, stretch.times.len(), 2 + 2 * signals.len() * stretches as usize);
     let pick = |values: &[f64]| kept.iter().map(|&row| values[row]).collect();
     StoredRun {
         times: pick(&stretch.times),
@@ -132,7 +136,7 @@ impl<'a> Gallery<'a> {
                 )
             };
             let (rows, clipped) = (stretch.times.len(), scenario.limits.iter().map(clipped).collect::<Vec<_>>());
-            (rows, clipped, if scenario.rows > LONG_ROWS { thinned(&stretch, scenario.rows) } else { stretch })
+            (rows, clipped, if scenario.rows > LONG_ROWS { thinned(&stretch, scenario) } else { stretch })
         };
         let stretches = match scenario.rows > LONG_ROWS {
             true => self.stored.stretches(run, digest)?,
@@ -170,13 +174,37 @@ impl<'a> Gallery<'a> {
         let (outline, lines) = (self.outline, guides(requirement, self.outline, trace));
         let mut signals: Vec<(&str, &[f64])> =
             requirement.signals.iter().filter_map(|name| Some((name.as_str(), trace.signal(outline, name)?))).collect();
-        let reference = signals.pop_if(|_| requirement.bounds != Default::default() && requirement.signals.len() == 2);
+        let has_reference = signals.len() == 2 && Metric::ALL.iter().any(|metric| metric.name() == requirement.metric);
+        let reference = signals.pop_if(|_| has_reference);
         let lines_of = |name: &str| lines.iter().filter(|guide| guide.signal == name).cloned().collect();
-        let panels: Vec<Panel> = signals
+        let unit_of = |name: &str| outline.units.get(name).map(String::as_str);
+        let mut panels: Vec<Panel> = signals
             .iter()
             .take(3)
-            .map(|&(name, values)| Panel { name, values, reference, envelope: None, guides: lines_of(name) })
+            .map(|&(name, values)| Panel {
+                name,
+                unit: unit_of(name),
+                values,
+                reference,
+                envelope: None,
+                guides: lines_of(name),
+            })
             .collect();
+        // What decides the windows is drawn below.
+        let during = requirement.during.as_deref().and_then(|during| Expr::parse(during).ok());
+        for name in during
+            .iter()
+            .flat_map(Expr::read_names)
+            .filter(|name| !requirement.signals.iter().any(|own| own == name))
+            .take(2)
+        {
+            panels.extend(trace.signal(outline, name).map(|values| Panel {
+                name,
+                unit: unit_of(name),
+                values,
+                ..Panel::default()
+            }));
+        }
         if panels.is_empty() {
             return Ok(());
         }
@@ -188,13 +216,14 @@ impl<'a> Gallery<'a> {
             row.measured,
             if row.margin == "-" { String::new() } else { format!("; margin: {}", row.margin) }
         );
-        let marker = broken_at.map(|t| (t, format!("broken at {} s", figure(t))));
+        let event = if row.remark.is_empty() { "broken" } else { "first held" };
+        let marker = broken_at.map(|t| (t, format!("{event} at {} s", figure(t))));
         let svg = Plot {
             title: title.clone(),
             x: &trace.times,
             x_label: "t (s)",
             panels,
-            window: (requirement.from_s, requirement.to_s),
+            window: if during.is_some() { (None, None) } else { (requirement.from_s, requirement.to_s) },
             marker,
             logarithmic: false,
         }
@@ -241,7 +270,11 @@ impl<'a> Gallery<'a> {
         let Some(trace) = &self.runs[&run] else { return Ok(()) };
         let mut units = Vec::new();
         for other in (run + 1..run + outline.units().min(ENVELOPE_UNITS)).filter(|_| scenario.rows <= LONG_ROWS / 10) {
-            units.extend(self.stored.get(other)?.filter(|unit| unit.times.len() == trace.times.len()));
+            units.extend(
+                self.stored
+                    .get(other)?
+                    .filter(|unit| unit.times.len() == trace.times.len() || !scenario.steps.is_empty()),
+            );
         }
         let (setpoint, measurement) = (trace.signal(outline, "setpoint"), trace.signal(outline, "measurement"));
         let panel = |name: &'a String| {
@@ -249,12 +282,13 @@ impl<'a> Gallery<'a> {
             let edge = |pick: fn(f64, f64) -> f64| {
                 let others = units.iter().filter_map(|unit| unit.signal(outline, name));
                 others.fold(values.to_vec(), |edge, other| {
-                    edge.into_iter().zip(other).map(|(a, &b)| pick(a, b)).collect()
+                    edge.into_iter().enumerate().map(|(row, a)| other.get(row).map_or(a, |&b| pick(a, b))).collect()
                 })
             };
             let reference = setpoint.filter(|_| measurement == Some(values)).map(|values| ("setpoint", values));
             Some(Panel {
                 name,
+                unit: outline.units.get(name).map(String::as_str),
                 values,
                 reference,
                 envelope: (!units.is_empty()).then(|| [edge(f64::min), edge(f64::max)]),

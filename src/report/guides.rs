@@ -16,7 +16,9 @@ pub fn guides(requirement: &RequirementOutline, outline: &Outline, run: &StoredR
     let row_at =
         |time: f64| run.times.partition_point(|&t| t < time - 1e-9 * time.abs()).min(run.times.len().saturating_sub(1));
     let (first, last) = (requirement.from_s.map_or(0, row_at), row_at(requirement.to_s.unwrap_or(f64::MAX)));
-    let value = |place: usize, row: usize| Some(*run.signal(outline, requirement.signals.get(place)?)?.get(row)?);
+    // With `during`, each window has a step of its own, and no line holds for them all.
+    let signals = if requirement.during.is_some() { &[][..] } else { &requirement.signals };
+    let value = |place: usize, row: usize| Some(*run.signal(outline, signals.get(place)?)?.get(row)?);
     let (start, target, end_target) =
         (value(0, first).unwrap_or(f64::NAN), value(1, first).unwrap_or(f64::NAN), value(1, last).unwrap_or(f64::NAN));
     let (min, max) = (requirement.bounds.min.unwrap_or(f64::NAN), requirement.bounds.max.unwrap_or(f64::NAN));

@@ -131,6 +131,7 @@ impl Canvas {
 #[derive(Default)]
 pub(super) struct Panel<'a> {
     pub name: &'a str,
+    pub unit: Option<&'a str>,
     pub values: &'a [f64],
     pub reference: Option<(&'a str, &'a [f64])>,
     /// The least and the greatest in each row, over units.
@@ -197,7 +198,12 @@ impl Plot<'_> {
                 let (offset, anchor) = if at > WIDTH * 0.7 { (-5.0, "end") } else { (5.0, "start") };
                 canvas.text((at + offset, bottom - 6.0), anchor, RED, if place == 0 { label } else { "" });
             }
-            canvas.text((x.from, top - 8.0), "start", BLUE, panel.name);
+            canvas.text(
+                (x.from, top - 8.0),
+                "start",
+                BLUE,
+                &panel.unit.map_or(panel.name.into(), |unit| format!("{} ({unit})", panel.name)),
+            );
             panel.reference.iter().for_each(|reference| {
                 canvas.text((x.to, top - 8.0), "end", FAINT, &format!("dotted: {}", reference.0))
             });

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::evidence::{Counts, Outline, RequirementOutline, Summary, Worst, Yield};
-use crate::judge::Verdict;
+use crate::judge::{NEVER_MATTERED, Verdict};
 use crate::plan::figure;
 
 /// A count with its thousands parted, and its noun.
@@ -72,6 +72,8 @@ pub struct Row {
     pub parameters: String,
     /// What broke, where, by how much and what to change; empty for a pass.
     pub why: String,
+    /// What else there is to say of a pass: when an `eventually` first held, or how a margin was measured.
+    pub remark: String,
     /// As in "5 %: 12.1, median: 18.7, 95 %: 25".
     pub spread: String,
     pub r#yield: String,
@@ -87,7 +89,8 @@ impl Row {
         checks: Counts,
         worst: Option<&Worst>,
     ) -> Self {
-        let shown = |value: Option<f64>| value.map_or("-".into(), figure);
+        let unit = requirement.unit.as_ref().map_or(String::new(), |unit| format!(" {unit}"));
+        let shown = |value: Option<f64>| value.map_or("-".into(), |value| figure(value) + &unit);
         let mut row = Self {
             id: requirement.id.clone(),
             description: requirement.description.clone(),
@@ -101,6 +104,7 @@ impl Row {
             passed: format!("{} of {}", count(checks.passed, ""), count(checks.total, "")),
             parameters: String::new(),
             why: String::new(),
+            remark: String::new(),
             spread: String::new(),
             r#yield: String::new(),
             sensitivity: String::new(),
@@ -123,6 +127,10 @@ impl Row {
             .map(|(path, number)| format!("{path} = {}", value(number)))
             .collect::<Vec<_>>()
             .join(", ");
+        if worst.verdict == Verdict::Pass {
+            let held = worst.t.map(|t| format!("it first held at t = {} s", value(&Some(t))));
+            row.remark = held.or(worst.note.clone().filter(|note| note != NEVER_MATTERED)).unwrap_or_default();
+        }
         if worst.verdict != Verdict::Pass && verdict != Verdict::Pass {
             let values = if row.parameters.is_empty() { String::new() } else { format!(", {}", row.parameters) };
             let note = worst.note.as_deref().unwrap_or_default();

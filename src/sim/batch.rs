@@ -33,8 +33,13 @@ impl Param {
 /// How a run ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Status {
+    /// It is going on, or it went on to its timeline's last row.
     #[default]
     Ok,
+    /// Its sequence came to an end, after so many rows.
+    Done { rows: u64 },
+    /// A step of its sequence had still not ended in this row.
+    Timeout { row: u64, message: String },
     /// A signal stopped being finite in this row.
     Diverged { row: u64 },
     /// The bench could not produce this row.
@@ -46,11 +51,17 @@ pub enum Status {
 }
 
 impl Status {
+    #[inline]
+    pub fn is_ok(&self) -> bool {
+        matches!(self, Self::Ok | Self::Done { .. })
+    }
+
     /// How many of a run's `rows` are worth keeping.
     pub fn rows(&self, rows: u64) -> u64 {
         match *self {
             Self::Ok => rows,
-            Self::Diverged { row } => rows.min(row + 1),
+            Self::Done { rows: own } => rows.min(own),
+            Self::Diverged { row } | Self::Timeout { row, .. } => rows.min(row + 1),
             Self::Error { row, .. } => rows.min(row),
             Self::NotRun { .. } | Self::Untraced => 0,
         }
@@ -68,6 +79,8 @@ pub struct Batch {
     statuses: RefCell<Vec<Status>>,
     /// No run has a row to keep from this one on.
     horizon: Cell<u64>,
+    /// Every run has the rows before this one.
+    shortest: Cell<u64>,
     stop: Arc<AtomicBool>,
 }
 
@@ -79,6 +92,7 @@ impl Batch {
             swept: (0..paths).map(|_| Column::alone(width)).collect(),
             statuses: RefCell::default(),
             horizon: Cell::new(u64::MAX),
+            shortest: Cell::new(u64::MAX),
             stop,
         }
     }
@@ -90,6 +104,7 @@ impl Batch {
         self.statuses.get_mut().clear();
         self.statuses.get_mut().resize(self.runs.len(), Status::Ok);
         self.horizon.set(u64::MAX);
+        self.shortest.set(u64::MAX);
     }
 
     /// A batch of one lane's run alone.
@@ -103,6 +118,11 @@ impl Batch {
         batch
     }
 
+    /// Its packs.
+    pub fn width(&self) -> usize {
+        self.samples.len() / LANES
+    }
+
     #[inline]
     pub fn value(&self, param: Param, lane: usize) -> f64 {
         param.swept.map_or(param.value, |path| self.swept[path].get(0, lane))
@@ -112,14 +132,29 @@ impl Batch {
     pub fn end(&self, lane: usize, status: Status) {
         let mut statuses = self.statuses.borrow_mut();
         let Some(current) = statuses.get_mut(lane) else { return };
-        if status.rows(u64::MAX) < current.rows(u64::MAX) {
+        let (rows, known) = (status.rows(u64::MAX), current.rows(u64::MAX));
+        let spoils_last_row = rows == known && matches!(current, Status::Done { .. } | Status::Timeout { .. });
+        if rows < known || spoils_last_row && matches!(status, Status::Diverged { .. } | Status::Error { .. }) {
             *current = status;
+            self.shortest.update(|shortest| shortest.min(rows));
             self.horizon.set(statuses.iter().map(|status| status.rows(u64::MAX)).max().unwrap_or(0));
         }
     }
 
     pub fn statuses(&self) -> Ref<'_, [Status]> {
         Ref::map(self.statuses.borrow(), Vec::as_slice)
+    }
+
+    /// How many of a timeline's `rows` a lane has, as far as is known. One that is left over goes with the last run.
+    #[inline]
+    pub fn rows_of(&self, lane: usize, rows: u64) -> u64 {
+        if rows <= self.shortest.get() { rows } else { self.statuses()[lane.min(self.runs.len() - 1)].rows(rows) }
+    }
+
+    /// Whether any run ended before this row.
+    #[inline]
+    pub fn any_ended_before(&self, row: u64) -> bool {
+        row >= self.shortest.get()
     }
 
     /// Whether every run ended before this row.

@@ -36,6 +36,8 @@ pub struct Rig<'h> {
     pub shape: Shape,
     pub signals: Vec<Column>,
     pub timeline: Timeline,
+    /// Those of the signals that must stay finite.
+    pub(super) checked: Vec<Column>,
     pub(super) is_lean: bool,
     pub(super) lost_a_row: Cell<bool>,
     pub(super) host: Option<Host>,
@@ -177,7 +179,7 @@ impl Rig<'_> {
                 for sentinel in &self.sentinels {
                     spoiled |= (!sentinel.all()[pack].load(s).is_finite()).to_bitmask();
                 }
-                for signal in self.signals.iter().filter(|_| is_at_an_end) {
+                for signal in self.checked.iter().filter(|_| is_at_an_end) {
                     for slot in ends {
                         spoiled |= (!signal.row(slot)[pack].load(s).is_finite()).to_bitmask();
                     }
@@ -197,7 +199,7 @@ impl Rig<'_> {
                 self.lost_a_row.update(|lost| lost || has_rows);
                 continue;
             }
-            let is_spoiled = |slot| self.signals.iter().any(|signal| !signal.get(slot, lane).is_finite());
+            let is_spoiled = |slot| self.checked.iter().any(|signal| !signal.get(slot, lane).is_finite());
             if let Some(row) = tile.rows().take_while(|_| has_rows).find(|row| is_spoiled(row.slot)) {
                 batch.end(lane, Status::Diverged { row: row.k });
             }

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use fearless_simd::prelude::*;
-
+use super::feeds::{LaneFeed, RowFeed};
 use super::random::Stream;
 use super::rig::{Between, Host, PerTile, Rig};
-use super::{Batch, Hook, Param, Read, Row, SignalId, SweptColumns, Tile, Timeline, finite};
+use super::{Hook, Param, Read, Row, SignalId, SweptColumns, Timeline, finite};
 use crate::compile::{Operand, Program, Routine, Scope, Value};
 use crate::expr::IdMap;
-use crate::lanes::{Column, LANES, Vector, vectorized};
+use crate::lanes::Column;
 
 /// A value that is carried from row to row.
 #[derive(Clone)]
@@ -28,6 +27,12 @@ pub struct Tick<'s, 'h> {
     pub timeline: &'s Timeline,
     /// The scenario's last row. A run that measures margins goes on past it.
     pub scenario_end: u64,
+    /// Whether a sequence ends its run. If not, its last step goes on.
+    pub ends_runs: bool,
+    /// The signals that may be no number without their run having diverged.
+    pub unwatched: Vec<SignalId>,
+    /// The place of the active step of a sequence, and when each step began, by row or for a log by time.
+    pub(super) steps: Option<(Value<'s>, Vec<Value<'s>>)>,
     /// The scenario's random draws.
     pub draws: Stream,
     /// Whether the lanes of a batch may be different samples, and so have draws of their own.
@@ -66,50 +71,15 @@ const SLOW_PERIOD: u64 = 4;
 /// A sweep works out what depends on the row alone only once, if its runs have no more rows than this.
 const MOST_REMEMBERED_ROWS: u64 = 1 << 14;
 
-/// Gives each row a number that all lanes share.
-struct RowFeed<F> {
-    column: Column,
-    value: F,
-    /// The values of the first rows, for later batches, if the whole run is short.
-    known: Option<Vec<f64>>,
-}
-
-impl<F: FnMut(Row) -> f64> Hook for RowFeed<F> {
-    fn feed(&mut self, tile: Tile, _: &Batch) {
-        let rows = self.column.all().chunks_exact(self.column.width());
-        let mut fresh = Vec::new();
-        let (values, first) = self.known.as_mut().map_or((&mut fresh, 0), |known| (known, tile.first as usize));
-        let unknown = values.len().saturating_sub(first).min(tile.times.len())..tile.times.len();
-        values.extend(unknown.map(|slot| (self.value)(tile.row(slot))));
-        vectorized!(s => {
-            for (packs, &value) in rows.zip(&values[first..][..tile.times.len()]) {
-                packs[0].store(Vector::splat(s, value));
-            }
-        });
-    }
-}
-
-/// Gives each lane a number as its batch begins.
-struct LaneFeed<F> {
-    column: Column,
-    param: Param,
-    value: F,
-}
-
-impl<F: Fn(f64) -> f64> Hook for LaneFeed<F> {
-    fn reset(&mut self, batch: &Batch) {
-        for lane in 0..self.column.width() * LANES {
-            self.column.set(0, lane, (self.value)(batch.value(self.param, lane)));
-        }
-    }
-}
-
 impl<'s, 'h> Tick<'s, 'h> {
     pub fn new(scope: &'s Rc<Scope>, timeline: &'s Timeline, signals: usize) -> Self {
         Self {
             scope,
             timeline,
             scenario_end: timeline.last(),
+            ends_runs: true,
+            unwatched: Vec::new(),
+            steps: None,
             draws: Stream::default(),
             samples_differ: false,
             is_lean: false,
@@ -166,6 +136,12 @@ impl<'s, 'h> Tick<'s, 'h> {
     pub fn time(&mut self) -> Value<'s> {
         let time = self.time.unwrap_or_else(|| self.of_row(|row| row.t));
         *self.time.insert(time)
+    }
+
+    /// The time, which stands still past the scenario's end.
+    pub fn scenario_time(&mut self) -> Value<'s> {
+        let end = self.timeline.time(self.scenario_end);
+        if self.scenario_end < self.timeline.last() { self.time().min(end) } else { self.time() }
     }
 
     pub fn is_first_row(&mut self) -> Value<'s> {
@@ -334,15 +310,19 @@ impl<'s, 'h> Tick<'s, 'h> {
     pub fn compile(mut self) -> Rig<'h> {
         self.advance();
         let values: Vec<Value> = self.signals.iter().flatten().copied().collect();
-        let stored: Vec<Value> = values.iter().copied().filter(|value| !self.is_lean || value.is_steady()).collect();
-        let signals = stored.into_iter().map(|value| self.record(value)).collect();
+        let is_watched = |(signal, _): &(usize, &Value)| !self.unwatched.contains(&SignalId(*signal));
+        let watched: Vec<Value> = values.iter().enumerate().filter(is_watched).map(|(_, &value)| value).collect();
+        let is_lean = self.is_lean;
+        let [signals, checked] = [&values, &watched].map(|values| {
+            values.iter().filter(|value| !is_lean || value.is_steady()).map(|&value| self.record(value)).collect()
+        });
         for (late, &value) in self.late.iter().zip(&values) {
             if let Some(late) = late {
                 self.routine.store(&late.column, value);
             }
         }
         // A sum stays finite unless a term is not, or unless it overflows, which only costs a closer look.
-        let moving: Vec<Value> = values.iter().copied().filter(|value| !value.is_steady()).collect();
+        let moving: Vec<Value> = watched.iter().copied().filter(|value| !value.is_steady()).collect();
         if let Some(terms) = finite::to_watch(self.scope, &moving, &self.noticed).into_iter().rev().reduce(|a, b| a + b)
         {
             let sum = self.per_tile(0.0);
@@ -355,6 +335,7 @@ impl<'s, 'h> Tick<'s, 'h> {
             between: self.between(),
             shape: self.scope.memory.shape(),
             signals,
+            checked,
             times: Rig::cached_times(self.timeline),
             timeline: self.timeline.clone(),
             is_lean: self.is_lean,

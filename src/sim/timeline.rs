@@ -177,6 +177,20 @@ impl Timeline {
         }
     }
 
+    /// As [`Self::at_least`], but far past the end if a log stops more than a step short of that time.
+    pub fn after(&self, k: u64, seconds: f64) -> u64 {
+        let last = self.last();
+        let is_missed = matches!(self, Self::Logged(_))
+            && seconds > self.between(k.min(last), last) + self.between(last - 1, last) + self.slack();
+        if is_missed { FAR } else { self.at_least(k, seconds) }
+    }
+
+    /// The time between rows as a whole number over a power of ten, where both are exact.
+    pub fn fraction(&self) -> Option<[f64; 2]> {
+        let Self::Ticks { digits, exponent, .. } = *self else { return None };
+        Some([digits as f64, *POWERS_OF_TEN.get(-exponent as usize)?]).filter(|_| digits < 1 << 23)
+    }
+
     /// The first row of the last tenth of rows `first` to `last`. That tenth has two rows or more, if they do.
     pub fn last_tenth(&self, first: u64, last: u64) -> u64 {
         let start = match self {

@@ -113,7 +113,7 @@ impl<T: TraceSource> Hook for Playback<T> {
         self.is_unfinished = false;
         for lane in 0..self.traces.len() {
             self.traces[lane] = Trace::default();
-            if batch.statuses()[lane] == Status::Ok && !batch.stopped() {
+            if batch.statuses()[lane].is_ok() && !batch.stopped() {
                 self.fetch(batch, lane);
             }
         }

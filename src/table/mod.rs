@@ -11,7 +11,7 @@ mod write;
 pub use frame::{Frame, Holds};
 pub use pieces::{RowGroup, RowGroups, labelled};
 pub use reduce::{Groups, group, quantiles};
-pub use sql::{Aggregate, Filter, query, reads_files, scan};
+pub use sql::{Aggregate, Filter, Rows, query, reads_files, scan};
 pub use text::{write_header, write_numbers};
 pub use write::{Encoding, ParquetWriter, Values, read_note};
 

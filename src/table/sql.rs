@@ -112,6 +112,7 @@ pub struct Aggregate {
     expr: Expr,
     /// The columns that it reads.
     pub columns: Vec<String>,
+    reads_run: bool,
 }
 
 impl Aggregate {
@@ -138,42 +139,54 @@ impl Aggregate {
                 signals.join("`, `")
             ));
         }
-        columns.retain(|name| name != "run");
-        let aggregate = Self { expr: expr.map_expr(strict), columns };
-        let trial = aggregate.of(&[0], 3, vec![vec![1.0, 2.0, 3.0]; aggregate.columns.len()]);
+        let reads_run = columns.extract_if(.., |name| name == "run").count() > 0;
+        let aggregate = Self { expr: expr.map_expr(strict), columns, reads_run };
+        let trial = aggregate.of(&[Rows { run: 0, count: 3 }], vec![vec![1.0, 2.0, 3.0]; aggregate.columns.len()]);
         trial
             .map_err(|why| format!("must give one number for a run, as sum(command * command) does: {why}"))
             .map(|_| aggregate)
     }
 
-    /// Each run with its value, given the values of [`Self::columns`] in so many rows of each. A null is a NaN.
-    pub fn of(&self, runs: &[i64], rows: usize, values: Vec<Vec<f64>>) -> Result<Vec<(i64, f64)>, String> {
-        let is_one_long_run = runs.len() == 1 && rows > Self::MANY_ROWS;
+    /// Its value in each of some groups of rows, given those of [`Self::columns`]. A null is a NaN.
+    pub fn of(&self, groups: &[Rows], values: Vec<Vec<f64>>) -> Result<Vec<f64>, String> {
+        let is_one_long_group = matches!(groups, [only] if only.count > Self::MANY_ROWS);
         let result = Frame(guarded(|| {
-            let mut run = match is_one_long_run {
-                true => Column::new_scalar("run".into(), runs[0].into(), rows),
-                false => Column::new(
-                    "run".into(),
-                    runs.iter().flat_map(|&run| std::iter::repeat_n(run, rows)).collect::<Vec<_>>(),
-                ),
+            let numbered = |name: &str, number: &dyn Fn(usize) -> i64| {
+                if is_one_long_group {
+                    return Column::new_scalar(name.into(), number(0).into(), groups[0].count);
+                }
+                let numbers =
+                    (0..groups.len()).flat_map(|group| std::iter::repeat_n(number(group), groups[group].count));
+                Column::new(name.into(), numbers.collect::<Vec<_>>())
             };
-            run.set_sorted_flag(polars::series::IsSorted::Ascending);
-            let signals = self
-                .columns
-                .iter()
-                .zip(values)
-                .map(|(name, values)| Float64Chunked::from_vec(name.into(), values).into_column());
-            let frame = DataFrame::new_infer_height([run].into_iter().chain(signals).collect())?.lazy();
-            let value = self.expr.clone().alias("value");
-            let query = match is_one_long_run {
-                true => frame.select([col("run").first(), value]),
-                false => frame.group_by([col("run")]).agg([value]),
+            let mut columns = vec![numbered(GROUP, &|group| group as i64)];
+            columns[0].set_sorted_flag(polars::series::IsSorted::Ascending);
+            columns.extend(self.reads_run.then(|| numbered("run", &|group| groups[group].run as i64)));
+            let signals = self.columns.iter().zip(values);
+            columns.extend(signals.map(|(name, values)| Float64Chunked::from_vec(name.into(), values).into_column()));
+            let (frame, value) = (DataFrame::new_infer_height(columns)?.lazy(), self.expr.clone().alias("value"));
+            let query = match is_one_long_group {
+                true => frame.select([col(GROUP).first(), value]),
+                false => frame.group_by([col(GROUP)]).agg([value]),
             };
             query.collect_with_engine(Engine::InMemory).map(|result| result.unwrap_single())
         })?);
-        match result.0.column("value").map(Column::dtype) {
-            Ok(DataType::List(_)) => Err("this gives a value for each row".into()),
-            _ => Ok(result.integers("run")?.into_iter().zip(result.floats("value")?).collect()),
+        if let Ok(DataType::List(_)) = result.0.column("value").map(Column::dtype) {
+            return Err("this gives a value for each row".into());
         }
+        let mut found = vec![f64::NAN; groups.len()];
+        for (group, value) in result.integers(GROUP)?.into_iter().zip(result.floats("value")?) {
+            found[group as usize] = value;
+        }
+        Ok(found)
     }
+}
+
+/// The column that tells groups apart. No signal can have this name.
+const GROUP: &str = "(group";
+
+/// So many consecutive rows of a run.
+pub struct Rows {
+    pub run: u64,
+    pub count: usize,
 }

@@ -20,7 +20,7 @@ use crate::support::{Desk, repository};
 pub fn files(folder: &str) -> Vec<PathBuf> {
     let all = fs::read_dir(repository("tests/cases").join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let files: Vec<_> = all.filter(|file| file.extension().is_some_and(|ending| ending == "yaml")).collect();
-    assert!(files.len() >= 10);
+    assert!(files.len() >= 9);
     files
 }
 
@@ -78,6 +78,11 @@ fn refused() {
 #[test]
 fn systems() {
     check("systems", over_tcp);
+}
+
+#[test]
+fn language() {
+    check("language", over_tcp);
 }
 
 #[test]

@@ -72,6 +72,7 @@ fn read(reader: &Reader, declaration: &mut Declaration) -> Option<Arc<dyn Kind>>
     for write in writes.iter().filter(|write| !assigns(&states, write) && !assigns(&each_tick, write)) {
         reader.refuse(write.at, format!("the device writes `{write}`, but `each_tick` never assigns it"));
     }
+    scope.lend_params(params);
     Some(Arc::new(Logic { reads: reads.clone(), writes: writes.clone(), states, each_tick }))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::plan::read::{Node, Reader};
-use crate::plan::{Assignments, Formula, Name, Params};
+use crate::plan::{Assignments, Domain, Formula, Name, Number, Params, Quantity};
 
 /// The names that expressions may use so far.
 pub struct Names<'r> {
@@ -11,11 +11,13 @@ pub struct Names<'r> {
     /// How a message calls the component.
     owner: &'static str,
     pub names: Vec<String>,
+    /// Each of the plan's `params` that its expressions read, where the first does.
+    borrowed: Vec<Name>,
 }
 
 impl<'r> Names<'r> {
     pub fn new(reader: &'r Reader<'r>, owner: &'static str) -> Self {
-        Self { reader, owner, names: Vec::new() }
+        Self { reader, owner, names: Vec::new(), borrowed: Vec::new() }
     }
 
     pub fn has(&self, name: &Name) -> bool {
@@ -23,6 +25,15 @@ impl<'r> Names<'r> {
     }
 
     pub fn define(&mut self, name: &Name) {
+        if self.reader.is_param(&name.text) {
+            let why =
+                format!("`{name}` is one of the plan's `params`, so {} cannot have another; rename one", self.owner);
+            self.reader.refuse(name.at, why);
+        }
+        self.add(name);
+    }
+
+    fn add(&mut self, name: &Name) {
         self.reader.identifier(name);
         if self.has(name) {
             self.reader.refuse(name.at, format!("{} already has something called `{name}`", self.owner));
@@ -30,15 +41,34 @@ impl<'r> Names<'r> {
         self.names.push(name.text.clone());
     }
 
-    pub fn check(&self, formula: &Formula) {
+    pub fn check(&mut self, formula: &Formula) {
+        for name in formula.expr.read_names().filter(|name| self.reader.is_param(name)) {
+            if !self.names.iter().chain(self.borrowed.iter().map(|known| &known.text)).any(|known| known == name) {
+                self.borrowed.push(Name::new(name, formula.at));
+            }
+        }
         let known: Vec<&str> = self.names.iter().map(String::as_str).collect();
         self.reader.scope(formula, &known, &format!("at this point, {} has nothing called", self.owner));
+    }
+
+    /// Adds those of the plan's `params` that were read to a component's own.
+    pub fn lend_params(&self, params: &mut Params) {
+        for name in &self.borrowed {
+            let number = self.reader.parameter(&Node::text_at(&name.text, name.at), &name.text, Domain::Any);
+            params.0.push((name.text.clone(), Quantity::Number(Number { is_borrowed: true, ..number })));
+        }
     }
 
     pub fn params(&mut self, node: &Node) -> Params {
         let mut params = Params::default();
         for (name, quantity) in self.reader.free_params(node) {
-            self.define(&name);
+            let formula = quantity.numbers().first().and_then(|number| number.formula.as_ref());
+            let is_handed_on = formula.is_some_and(|formula| formula.expr.name() == Some(&name.text));
+            if is_handed_on {
+                self.add(&name)
+            } else {
+                self.define(&name)
+            }
             params.0.push((name.text, quantity));
         }
         params

@@ -15,7 +15,7 @@ use crate::components::{Component, Declaration, Kind, Pace, Pins, Site, Traits, 
 use crate::integrate::{Equations, integrate};
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::{Reader, suggest};
-use crate::plan::{Assignments, Params};
+use crate::plan::{Assignments, Name, Params};
 use crate::sim::{Carried, Tick};
 
 const MAX_STATES: usize = 256;
@@ -79,6 +79,7 @@ fn read(reader: &Reader, declaration: &mut Declaration) -> Option<Arc<dyn Kind>>
     if outputs.is_empty() {
         return reader.fail(node.at, "an `equations` plant needs `outputs`, such as {measurement: x}");
     }
+    scope.lend_params(&mut declaration.params);
     declaration.writes = outputs.iter().map(|(name, _)| name.clone()).collect();
     Some(Arc::new(Dynamics { inputs: declaration.reads.clone(), states, lets, derivatives, outputs }))
 }
@@ -134,6 +135,9 @@ impl Kind for Dynamics {
         for (&signal, output) in pins.writes.iter().zip(outputs) {
             tick.write(signal, output);
         }
+        for &(state, signal) in &pins.shown {
+            tick.write(signal, states[state].now);
+        }
 
         let affine = (states.len() <= linear::MAX_STATES).then(|| affine::split(&slopes, &variables)).flatten();
         let exact = affine.and_then(|affine| {
@@ -175,8 +179,13 @@ impl Kind for Dynamics {
         });
     }
 
+    fn states(&self) -> Vec<&Name> {
+        self.states.iter().map(|(name, _)| name).collect()
+    }
+
     fn depends_on(&self, param: &str) -> bool {
-        let read = self.outputs.iter().flat_map(|(_, formula)| &formula.expr.names).map(|(name, _)| name.as_str());
+        let outputs = self.outputs.iter().flat_map(|(_, formula)| formula.expr.read_names());
+        let read = outputs.chain(self.states.iter().map(|(name, _)| name.text.as_str()));
         depend_on(read, param, &[&self.states, &self.lets, &self.derivatives])
     }
 

@@ -13,7 +13,7 @@ use crate::margins::Linearisation;
 use crate::plan::Domain::Any;
 use crate::plan::keys::{self, Key, Place, Shape, key, words};
 use crate::plan::read::Reader;
-use crate::plan::{Number, Params, Quantity, Rule};
+use crate::plan::{Name, Number, Params, Quantity, Rule};
 use crate::sim::{Param, Tick};
 
 /// Only `state_space` has more than the first.
@@ -43,10 +43,10 @@ macro_rules! linear_type {
     };
 }
 
-pub static ACTUATOR: Type = linear_type!(LinearModel::Actuator, &[KEYS[0]]);
-pub static FIRST_ORDER: Type = linear_type!(LinearModel::FirstOrder, &[KEYS[0]]);
-pub static DC_MOTOR: Type = linear_type!(LinearModel::DcMotor, &[KEYS[0]]);
-pub static TRANSFER_FUNCTION: Type = linear_type!(LinearModel::TransferFunction, &[KEYS[0]]);
+pub static ACTUATOR: Type = linear_type!(LinearModel::Actuator, &[KEYS[0], KEYS[1], KEYS[2]]);
+pub static FIRST_ORDER: Type = linear_type!(LinearModel::FirstOrder, &[KEYS[0], KEYS[1], KEYS[2]]);
+pub static DC_MOTOR: Type = linear_type!(LinearModel::DcMotor, &[KEYS[0], KEYS[1], KEYS[2]]);
+pub static TRANSFER_FUNCTION: Type = linear_type!(LinearModel::TransferFunction, &[KEYS[0], KEYS[1], KEYS[2]]);
 pub static STATE_SPACE: Type = linear_type!(LinearModel::StateSpace, &KEYS);
 
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +79,8 @@ fn read(model: LinearModel, reader: &Reader, declaration: &mut Declaration) -> O
     declaration.at = node.get("params").map_or(node.at, |params| params.at);
     if model == LinearModel::StateSpace {
         read_state_space(reader, declaration)?;
+    } else {
+        name_signals(reader, declaration, [1, 1]);
     }
     Some(Arc::new(LinearPlant { model, solver }))
 }
@@ -111,8 +113,14 @@ fn read_state_space(reader: &Reader, plant: &mut Declaration) -> Option<()> {
     if no_d {
         *plant.params.find_mut("D")? = Quantity::Matrix(vec![zeros(m); p]);
     }
-    let initial = node.get("initial").map_or_else(|| zeros(n), |given| reader.numbers(given, "initial", Any));
+    let initial = node.get("initial").map_or_else(|| zeros(n), |given| reader.parameters(given, "initial"));
     plant.params.0.push(("initial".into(), Quantity::List(initial)));
+    name_signals(reader, plant, [m, p]);
+    (reader.mistakes() == mistakes).then_some(())
+}
+
+fn name_signals(reader: &Reader, plant: &mut Declaration, [m, p]: [usize; 2]) {
+    let node = plant.node;
     for (key, names, count) in [("inputs", &mut plant.reads, m), ("outputs", &mut plant.writes, p)] {
         if let Some(given) = node.get(key) {
             *names = reader.names(given, key);
@@ -123,11 +131,10 @@ fn read_state_space(reader: &Reader, plant: &mut Declaration) -> Option<()> {
         if names.len() != count {
             reader.refuse(
                 node.get(key).unwrap_or(node).at,
-                format!("the matrices have {count} {key}; name each of them in `{key}`"),
+                format!("the plant has {count} {key}; name each of them in `{key}`"),
             );
         }
     }
-    (reader.mistakes() == mistakes).then_some(())
 }
 
 /// The parameters that limit the size of a plant's inputs.
@@ -220,9 +227,11 @@ impl Kind for LinearPlant {
     fn document(&self, plant: &Component, _: Place) -> Value {
         let solver = keys::word(&SOLVERS, self.solver);
         if self.model != LinearModel::StateSpace {
-            return keys::object(&[KEYS[0]], [solver]);
+            let renamed = |names: &[Name], usual| if names[0].text == usual { Value::Null } else { keys::names(names) };
+            let (inputs, outputs) = (renamed(&plant.reads, "command"), renamed(&plant.writes, "measurement"));
+            return keys::object(&KEYS, [solver, inputs, outputs, Value::Null]);
         }
-        let initial = plant.params.list("initial").iter().map(|state| state.value).collect();
+        let initial = plant.params.document()["initial"].take();
         keys::object(&KEYS, [solver, keys::names(&plant.reads), keys::names(&plant.writes), initial])
     }
 

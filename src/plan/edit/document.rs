@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::components::{Channel, Component};
 use crate::plan::keys::{self, Place, join, names, object};
 use crate::plan::{
-    Axis, Band, Form, Hold, Metric, Model, Name, Other, Plan, Quantity, Requirement, Scenario, Slot, Sweep, Telemetry,
-    Tolerance,
+    Axis, Band, Form, Hold, Metric, Model, Name, Number, Other, Plan, Profile, Quantity, Requirement, Scenario, Slot,
+    Step, Sweep, Telemetry, Tolerance,
 };
 
 /// A document as YAML.
@@ -20,13 +20,17 @@ pub fn yaml(document: &Value) -> String {
 impl Plan {
     /// The plan as it runs. Read again, it gives the same campaign.
     pub fn document(&self, place: Place) -> Value {
+        let is_log = self.plants.iter().any(|plant| plant.kind.recording().is_some());
         object(
             &keys::PLAN,
             [
                 json!(self.name),
                 json!(self.description),
-                plant(&self.plant, place),
-                devices(&self.devices, place),
+                self.params.document(),
+                one_or_list(&self.plants, |each| plant(each, place)),
+                if is_log { Null } else { devices(&self.devices, place) },
+                keys::assignments(&self.signals),
+                self.units.iter().map(|(name, unit)| (&name.text, unit.as_str())).collect(),
                 self.scenarios.iter().map(|each| scenario(each, place)).collect(),
                 self.metrics.iter().map(|(name, sql)| (&name.text, sql.as_str())).collect(),
                 self.requirements.iter().map(|each| requirement(each, self, place)).collect(),
@@ -55,15 +59,20 @@ fn params(component: &Component, own: &Value) -> Value {
 
 fn plant(plant: &Component, place: Place) -> Value {
     let own = plant.kind.document(plant, place);
-    join([object(&keys::PLANT, [json!(plant.kind.type_name()), params(plant, &own)]), own])
+    let name = plant.name.as_ref().map(|name| &name.text);
+    join([object(&keys::PLANT, [json!(name), json!(plant.kind.type_name()), params(plant, &own)]), own])
+}
+
+fn one_or_list(components: &[Component], document: impl Fn(&Component) -> Value) -> Value {
+    match components {
+        [] => keys::NONE.into(),
+        [only] => document(only),
+        _ => components.iter().map(document).collect(),
+    }
 }
 
 fn devices(devices: &[Component], place: Place) -> Value {
-    match devices {
-        [] => Null,
-        [only] => device(only, place),
-        _ => devices.iter().map(|each| device(each, place)).collect(),
-    }
+    one_or_list(devices, |each| device(each, place))
 }
 
 fn device(device: &Component, place: Place) -> Value {
@@ -75,13 +84,30 @@ fn device(device: &Component, place: Place) -> Value {
     join([head, device.kind.document(device, place), pins])
 }
 
+/// The `setpoint`, the `disturbance` and the other `inputs`.
+fn inputs(inputs: &[(Name, Profile)], place: Place) -> [Value; 3] {
+    let mut inputs: serde_json::Map<String, Value> =
+        inputs.iter().map(|(name, profile)| (name.text.clone(), profile.document(place))).collect();
+    [inputs.shift_remove("setpoint").into(), inputs.shift_remove("disturbance").into(), inputs.into()]
+}
+
+fn step(step: &Step, place: Place) -> Value {
+    let time = step.time.as_ref().map_or(Null, Number::document);
+    let (lasts, until, timeout) = match &step.until {
+        None => (time, Null, Null),
+        Some(until) => (Null, json!(until.expr.text), time),
+    };
+    let [setpoint, disturbance, others] = inputs(&step.inputs, place);
+    object(&keys::STEP, [json!(step.name.text), lasts, until, timeout, setpoint, disturbance, others])
+}
+
 fn scenario(scenario: &Scenario, place: Place) -> Value {
     let written = &scenario.written;
-    let mut inputs: serde_json::Map<String, Value> =
-        written.inputs.iter().map(|(name, profile)| (name.text.clone(), profile.document(place))).collect();
+    let [setpoint, disturbance, others] = inputs(&written.inputs, place);
+    let steps: Vec<Value> = scenario.model.sequence.iter().map(|each| step(each, place)).collect();
     let channels =
         |channels: &[Channel]| channels.iter().map(|each| (&each.signal.text, each.document(place))).collect();
-    let mut params = scenario.model.devices.iter().chain([&scenario.model.plant]).flat_map(|each| &each.params.0);
+    let mut params = scenario.model.components().flat_map(|each| &each.params.0);
     let has_text = params.any(|(_, quantity)| matches!(quantity, Quantity::Text(_)));
     // A recording's file is written as the evidence has it, text as text, and any other value as it was typed.
     let set = |(path, value): &(Name, Value)| {
@@ -93,28 +119,30 @@ fn scenario(scenario: &Scenario, place: Place) -> Value {
         }
     };
     // A log has its own times.
-    let is_timed = scenario.duration > 0.0;
+    let is_timed = scenario.model.recording().is_none();
     object(
         &keys::SCENARIO,
         [
             json!(scenario.name.text),
             json!(scenario.description),
-            json!(is_timed.then_some(scenario.duration)),
+            json!(scenario.duration),
             json!(is_timed.then(|| scenario.timeline.dt())),
-            inputs.shift_remove("setpoint").into(),
-            inputs.shift_remove("disturbance").into(),
-            inputs.into(),
+            setpoint,
+            disturbance,
+            others,
             channels(&written.sensors),
             channels(&written.actuators),
             written.set.iter().map(set).collect(),
+            json!(scenario.has_sequence().then_some(steps)),
         ],
     )
 }
 
 fn requirement(requirement: &Requirement, plan: &Plan, place: Place) -> Value {
-    let Requirement { id, description, scenarios, from, to, form: own, min_yield } = requirement;
+    let Requirement { id, description, scenarios, during, from, to, form: own, min_yield, .. } = requirement;
     let scope = [
         json!(scenarios.as_deref().map(names)),
+        json!(during.as_ref().map(|during| &during.expr.text)),
         json!(from),
         json!(to),
         json!(min_yield.map(|wanted| wanted.share)),
@@ -128,6 +156,7 @@ fn requirement(requirement: &Requirement, plan: &Plan, place: Place) -> Value {
 }
 
 fn form(form: &Form, plan: &Plan, place: Place) -> Value {
+    let number = |number: &Option<Number>| number.as_ref().map_or(Null, Number::document);
     match form {
         Form::Metric(measure, bounds) => {
             let (band, band_pct) = match measure.band {
@@ -140,18 +169,22 @@ fn form(form: &Form, plan: &Plan, place: Place) -> Value {
                 json!(measure.metric.name()),
                 json!((!is_margin).then_some(&measure.signal.text)),
                 json!(measure.metric.needs_reference().then_some(&measure.reference.text)),
+                number(&measure.hz),
                 json!(band),
                 json!(band_pct),
                 json!(is_margin.then_some(&measure.signal.text)),
                 json!(measure.amplitude),
-                json!(bounds.min),
-                json!(bounds.max),
+                number(&bounds.min),
+                number(&bounds.max),
             ];
             object(&keys::METRIC, values)
         }
         Form::Sql(metric, bounds) => {
             let name = json!(plan.metrics[*metric].0.text);
-            object(&keys::METRIC, [name, Null, Null, Null, Null, Null, Null, json!(bounds.min), json!(bounds.max)])
+            object(
+                &keys::METRIC,
+                [name, Null, Null, Null, Null, Null, Null, Null, number(&bounds.min), number(&bounds.max)],
+            )
         }
         Form::Condition(quantifier, condition) => json!({quantifier.name(): condition.expr.text}),
         Form::When(when) => {

@@ -6,11 +6,11 @@ use super::yaml;
 use crate::plan::read::{Node, tree};
 use crate::plan::{Options, Plan, Source};
 
-/// `text` with the value of a plant's or a device's parameter replaced, if it is written there as a plain number.
+/// `text` with the value of a parameter replaced, if it is written there as a plain number.
 fn patch(text: &str, path: &str, value: f64) -> Option<String> {
     let root = tree::parse(text, 0, &|_, _| {}).ok()?;
     let (owner, rest) = path.split_once('.')?;
-    let owner = root.get(owner)?;
+    let owner = if owner == "params" { &root } else { root.get(owner)? };
     let params = |device: &'_ Node| device.get("params").cloned();
     let named = |device: &Node| {
         params(device)?.get(rest.strip_prefix(device.get("name")?.text()?)?.strip_prefix('.')?).cloned()

@@ -62,7 +62,7 @@ fn object(own: &[Key], variants: &[Key]) -> Value {
 /// The JSON Schema of a plan. It serves editors; the reader's own checks go further.
 pub fn schema() -> Value {
     let type_names = |role| {
-        let names: Value = registry::named(role).map(|each| each.name).collect();
+        let names: Value = registry::named(role).map(|each| each.name).chain([keys::NONE]).collect();
         json!({"anyOf": [{"enum": names}, {"type": "string"}]})
     };
     let type_keys = |role| registry::all(role).iter().flat_map(|each| each.keys).copied().collect::<Vec<Key>>();
@@ -79,11 +79,11 @@ pub fn schema() -> Value {
         "names": {"anyOf": [text, {"type": "array", "items": text}]},
         "assignments": {"anyOf": [assignment, {"type": "array", "items": {"anyOf": [assignment, {"type": "string"}]}}]},
         "profile": {
-            "description": "A number, an expression in t, steps, a ramp or a recorded file",
+            "description": "A number, an expression, steps, a ramp or a recorded file",
             "anyOf": [defined("expression"), object(&keys::POINTS, &[])],
         },
         "plant_type": type_names(Role::Plant),
-        "plants": {"anyOf": [defined("plant_type"), defined("plant")]},
+        "plants": {"anyOf": [defined("plant_type"), defined("plant"), {"type": "array", "items": defined("plant")}]},
         "plant": object(&keys::PLANT, &type_keys(Role::Plant)),
         "device_type": type_names(Role::Device),
         "devices": {"anyOf": [device, {"type": "array", "items": device}]},

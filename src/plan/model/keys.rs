@@ -98,15 +98,21 @@ pub fn assignments(list: &Assignments) -> Value {
     if map.len() == list.len() { map.into() } else { entries.map(|entry| Value::from_iter([entry])).collect() }
 }
 
+/// What `plant` or `device` is where the loop has none.
+pub const NONE: &str = "none";
+
 pub const TELEMETRIES: [&str; 3] = ["auto", "all", "none"];
 
 const CHANNELS: Shape = Shape::MapOf(&Shape::Defined("channel"));
 
-pub const PLAN: [Key; 15] = [
+pub const PLAN: [Key; 18] = [
     key("name", Shape::Text),
     key("description", Shape::Prose),
+    key("params", Shape::MapOf(&Shape::Number)).meaning("Numbers that every expression can read"),
     key("plant", Shape::Defined("plants")).required(),
     key("device", Shape::Defined("devices")),
+    key("signals", Shape::MapOf(&Shape::Expression)).meaning("Worked out in order at the end of each row"),
+    key("units", Shape::MapOf(&Shape::Text)).meaning("Labels for signals and parameters"),
     key("scenarios", Shape::ListOf(&Shape::Defined("scenario"))).required(),
     key("metrics", Shape::MapOf(&Shape::Text)).meaning("Further metrics as SQL aggregates over a run's telemetry"),
     key("requirements", Shape::ListOf(&Shape::Defined("requirement"))).required(),
@@ -121,14 +127,15 @@ pub const PLAN: [Key; 15] = [
 ];
 
 /// The keys that every plant has.
-pub const PLANT: [Key; 2] = [key("type", Shape::Defined("plant_type")).required(), key("params", Shape::Params)];
+pub const PLANT: [Key; 3] =
+    [key("name", Shape::Text), key("type", Shape::Defined("plant_type")).required(), key("params", Shape::Params)];
 
 /// The keys that every device has: those before its kind's own, and those after.
 pub const DEVICE_HEAD: [Key; 3] =
     [key("name", Shape::Text), key("type", Shape::Defined("device_type")), key("params", Shape::Params)];
 pub const DEVICE_PINS: [Key; 3] = [key("reads", Shape::Names), key("writes", Shape::Names), key("period", Shape::Time)];
 
-pub const SCENARIO: [Key; 10] = [
+pub const SCENARIO: [Key; 11] = [
     key("name", Shape::Text).required(),
     key("description", Shape::Prose),
     key("duration", Shape::Time),
@@ -139,6 +146,17 @@ pub const SCENARIO: [Key; 10] = [
     key("sensors", CHANNELS),
     key("actuators", CHANNELS),
     key("set", Shape::MapOf(&Shape::Anything)).meaning("Values by parameter path"),
+    key("sequence", Shape::ListOf(&Shape::Object(&STEP))).meaning("Steps that follow one another, and end the run"),
+];
+
+pub const STEP: [Key; 7] = [
+    key("name", Shape::Text).required(),
+    key("for", Shape::Time),
+    key("until", Shape::Expression),
+    key("timeout", Shape::Time),
+    key("setpoint", Shape::Profile),
+    key("disturbance", Shape::Profile),
+    key("inputs", Shape::MapOf(&Shape::Profile)),
 ];
 
 /// A profile that is given by its points.
@@ -151,18 +169,20 @@ pub const POINTS: [Key; 4] = [
 
 /// The keys that every requirement has: those before its form's own, and those after.
 pub const REQUIREMENT_HEAD: [Key; 2] = [key("id", Shape::Text).required(), key("description", Shape::Prose)];
-pub const REQUIREMENT_SCOPE: [Key; 5] = [
+pub const REQUIREMENT_SCOPE: [Key; 6] = [
     key("scenarios", Shape::Names),
+    key("during", Shape::Expression).meaning("Each stretch of rows in which this holds is a window of its own"),
     key("from", Shape::Time),
     key("to", Shape::Time),
     key("min_yield", Shape::Number),
     key("confidence", Shape::Number),
 ];
 
-pub const METRIC: [Key; 9] = [
+pub const METRIC: [Key; 10] = [
     key("metric", Shape::Metric).required(),
     key("signal", Shape::Text),
     key("reference", Shape::Text),
+    key("hz", Shape::Number),
     key("band", Shape::Number),
     key("band_pct", Shape::Number),
     key("open_at", Shape::Text),

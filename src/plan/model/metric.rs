@@ -42,7 +42,11 @@ metrics! {
     Max "max" "The signal's largest value",
     Mean "mean" "The signal's mean",
     Rms "rms" "The signal's root mean square",
-    Ripple "ripple" "The signal's range over the last tenth of the window",
+    Ripple "ripple" "The signal's range over the window, or else over the last tenth of the run",
+    Amplitude "amplitude" "Half the range of the signal's component at `hz`",
+    Gain "gain_db" "The signal's component at `hz` against the reference's, in decibels",
+    Phase "phase_deg" "The phase of the signal's component at `hz` against the reference's; a lag is negative",
+    Thd "thd_pct" "Harmonics 2 to 40 of `hz`, in percent of the component at `hz`",
     GainMargin "gain_margin_db" "The least change of the loop's gain that makes it unstable",
     PhaseMargin "phase_margin_deg" "The least change of the loop's phase that makes it unstable",
     DelayMargin "delay_margin_s" "The least further dead time that makes the loop unstable",
@@ -64,11 +68,44 @@ impl Metric {
         matches!(self, Self::GainMargin | Self::PhaseMargin | Self::DelayMargin | Self::Bandwidth)
     }
 
+    pub fn has_unit_of_signal(self) -> bool {
+        use Metric::*;
+        matches!(
+            self,
+            SteadyStateError
+                | Final
+                | PeakCommand
+                | RmsCommand
+                | PeakError
+                | Min
+                | Max
+                | Mean
+                | Rms
+                | Ripple
+                | Amplitude
+        )
+    }
+
+    /// Whether it is of a signal's component at one frequency.
+    pub fn is_at_frequency(self) -> bool {
+        matches!(self, Self::Amplitude | Self::Gain | Self::Phase | Self::Thd)
+    }
+
     pub fn needs_reference(self) -> bool {
         use Metric::*;
         matches!(
             self,
-            RiseTime | Overshoot | Undershoot | SettlingTime | SteadyStateError | PeakError | Iae | Ise | Itae
+            RiseTime
+                | Overshoot
+                | Undershoot
+                | SettlingTime
+                | SteadyStateError
+                | PeakError
+                | Iae
+                | Ise
+                | Itae
+                | Gain
+                | Phase
         )
     }
 }

@@ -1,7 +1,9 @@
 //! A checked plan and its parts.
 
 mod bounds;
+mod derived;
 pub mod keys;
+mod loop_model;
 mod metric;
 mod name;
 mod number;
@@ -11,14 +13,16 @@ mod profile;
 mod requirement;
 mod rule;
 mod scenario;
+mod sequence;
 mod sweep;
 
-pub use bounds::Bounds;
+pub use bounds::{Bounds, Limits};
+pub use derived::Derivations;
+pub use loop_model::Model;
 pub use metric::Metric;
 pub use name::{Assignments, Formula, Name, Position};
 pub use number::{Declared, Domain, Number, Params, Quantity, figure};
 pub(crate) use number::{plain, seconds};
-pub use paths::Model;
 pub(crate) use paths::Slot;
 pub use plan::{MAX_RUNS, Plan, Telemetry};
 pub use profile::{Points, PointsOrigin, Profile};
@@ -26,4 +30,5 @@ pub use requirement::{Band, Form, Hold, Matches, Measure, MinYield, Other, Quant
 pub use rule::{Carrier, MAX_DELAY_TICKS, Rule};
 pub(crate) use scenario::Written;
 pub use scenario::{Loop, Purpose, Scenario};
+pub use sequence::Step;
 pub use sweep::{Axis, Sweep, Swept, Tolerance, TuneRange};

@@ -2,12 +2,15 @@
 
 use serde_json::Value;
 
+use super::Formula;
 use crate::sim::Param;
 
 /// What a quantity may be. All are finite.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Domain {
     Any,
+    /// Any number, or a time with its unit.
+    Free,
     Positive,
     NonNegative,
     /// Seconds above zero, which may carry a unit.
@@ -53,7 +56,7 @@ impl Domain {
         let text = text.trim();
         let value = match (plain(text), seconds(text)) {
             (Some(value), _) => value,
-            (None, Some(value)) if self.is_time() => value,
+            (None, Some(value)) if self.is_time() || self == Self::Free => value,
             _ if self == Self::Truth => f64::from(
                 text.to_lowercase().parse::<bool>().map_err(|_| format!("takes `true` or `false`, not `{text}`"))?,
             ),
@@ -103,22 +106,36 @@ pub fn figure(value: f64) -> String {
 }
 
 /// A number that a parameter path can name.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Number {
     /// NaN while an optional parameter is not given.
     pub value: f64,
     pub domain: Domain,
-    /// Which of the sweep's paths varies it.
+    /// Which of a batch's swept columns varies it.
     pub swept: Option<usize>,
     /// Whether a scenario's `set` gave the value, or a reference states it.
     pub pinned: bool,
     /// Whether it is its type's default, which the plan does not mention.
     pub is_default: bool,
+    /// The expression of the plan's `params` that gives it, if one does.
+    pub formula: Option<Formula>,
+    /// Whether it is one of the plan's `params`, which a component's equations read.
+    pub is_borrowed: bool,
 }
 
 impl Number {
     pub fn new(value: f64, domain: Domain) -> Self {
-        Self { value, domain, swept: None, pinned: false, is_default: false }
+        Self { value, domain, swept: None, pinned: false, is_default: false, formula: None, is_borrowed: false }
+    }
+
+    /// As the sealed plan has it.
+    pub fn document(&self) -> Value {
+        self.formula.as_ref().map_or(self.value.into(), |formula| formula.expr.text.as_str().into())
+    }
+
+    /// The plan's `params` that it is worked out from.
+    pub fn read_names(&self) -> impl Iterator<Item = &str> {
+        self.formula.iter().flat_map(|formula| formula.expr.read_names())
     }
 
     pub fn param(&self) -> Param {
@@ -138,6 +155,30 @@ pub enum Quantity {
     List(Vec<Number>),
     Matrix(Vec<Vec<Number>>),
     Text(String),
+}
+
+impl Quantity {
+    pub fn numbers(&self) -> Vec<&Number> {
+        match self {
+            Self::Number(number) => vec![number],
+            Self::List(list) => list.iter().collect(),
+            Self::Matrix(rows) => rows.iter().flatten().collect(),
+            Self::Text(_) => Vec::new(),
+        }
+    }
+
+    pub fn numbers_mut(&mut self) -> Vec<&mut Number> {
+        match self {
+            Self::Number(number) => vec![number],
+            Self::List(list) => list.iter_mut().collect(),
+            Self::Matrix(rows) => rows.iter_mut().flatten().collect(),
+            Self::Text(_) => Vec::new(),
+        }
+    }
+
+    fn is_borrowed(&self) -> bool {
+        matches!(self, Self::Number(number) if number.is_borrowed)
+    }
 }
 
 /// A built-in parameter's name, default and domain. A default of NaN makes it optional.
@@ -164,11 +205,20 @@ impl Params {
     }
 
     pub fn find_mut(&mut self, name: &str) -> Option<&mut Quantity> {
-        self.0.iter_mut().find(|param| param.0 == name).map(|param| &mut param.1)
+        self.0.iter_mut().find(|param| param.0 == name && !param.1.is_borrowed()).map(|param| &mut param.1)
+    }
+
+    /// Those that are the component's own.
+    fn own(&self) -> impl Iterator<Item = &(String, Quantity)> {
+        self.0.iter().filter(|(_, quantity)| !quantity.is_borrowed())
+    }
+
+    pub fn numbers_mut(&mut self) -> impl Iterator<Item = &mut Number> {
+        self.0.iter_mut().flat_map(|(_, quantity)| quantity.numbers_mut())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|param| param.0.as_str())
+        self.own().map(|param| param.0.as_str())
     }
 
     /// Each parameter that is one number and is given.
@@ -204,14 +254,14 @@ impl Params {
 
     /// Those that have a value, as the sealed plan has them.
     pub fn document(&self) -> Value {
-        let list = |numbers: &Vec<Number>| numbers.iter().map(|number| number.value).collect::<Value>();
+        let list = |numbers: &Vec<Number>| numbers.iter().map(Number::document).collect::<Value>();
         let value = |quantity: &Quantity| match quantity {
-            Quantity::Number(number) => number.value.into(),
+            Quantity::Number(number) => number.document(),
             Quantity::List(numbers) => list(numbers),
             Quantity::Matrix(rows) => rows.iter().map(list).collect(),
             Quantity::Text(text) => text.as_str().into(),
         };
-        self.0.iter().map(|(name, quantity)| (name, value(quantity))).filter(|(_, value)| !value.is_null()).collect()
+        self.own().map(|(name, quantity)| (name, value(quantity))).filter(|(_, value)| !value.is_null()).collect()
     }
 
     /// Every number that is given, those of lists and matrices too.

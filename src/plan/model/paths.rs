@@ -1,19 +1,8 @@
-//! One scenario's loop as the plan writes it, and the parameter paths into it.
+//! The parameter paths into a scenario's loop.
 
-use super::{Domain, Name, Number, Params, Profile, Quantity};
-use crate::components::{Channel, Component, Setting, Side, Unlisted};
+use super::{Domain, Model, Name, Number, Params, Profile, Quantity};
+use crate::components::{Component, Setting, Side, Unlisted};
 use crate::plan::read::{listed, suggest};
-
-/// Everything that takes part in a run, before it is wired.
-#[derive(Clone, Debug)]
-pub struct Model {
-    pub plant: Component,
-    pub devices: Vec<Component>,
-    /// The signals that the scenario gives, `setpoint` and `disturbance` among them.
-    pub inputs: Vec<(Name, Profile)>,
-    pub sensors: Vec<Channel>,
-    pub actuators: Vec<Channel>,
-}
 
 /// What a path leads to.
 pub(crate) enum Slot<'a> {
@@ -37,63 +26,24 @@ impl<'a> Slot<'a> {
 }
 
 impl Model {
-    /// The name of the signal that `name` stands for: `measurement` and `command` may be a plant's own.
-    pub fn canonical<'a>(&'a self, name: &'a str) -> &'a str {
-        let Component { reads: inputs, writes: outputs, kind, .. } = &self.plant;
-        // A log's only usable column may be anything, the setpoint included.
-        if kind.recording().is_some() || inputs.iter().chain(outputs).any(|own| own.text == name) {
-            return name;
-        }
-        let mut driven = inputs.iter().filter(|input| self.inputs.iter().all(|given| given.0.text != input.text));
-        match (name, &outputs[..], driven.next(), driven.next()) {
-            ("measurement", [only], ..) | ("command", _, Some(only), None) => &only.text,
-            _ => name,
-        }
-    }
-
-    pub fn channels(&self, side: Side) -> &[Channel] {
-        match side {
-            Side::Sensor => &self.sensors,
-            Side::Actuator => &self.actuators,
-        }
-    }
-
-    /// Lays channels over those already there, key by key.
-    pub(crate) fn merge(&mut self, side: Side, channels: &[Channel]) {
-        for channel in channels {
-            self.channel(side, &channel.signal).settings.extend(channel.settings.clone());
-        }
-    }
-
-    fn channel(&mut self, side: Side, signal: &Name) -> &mut Channel {
-        let signal = Name::new(self.canonical(&signal.text), signal.at);
-        let channels = match side {
-            Side::Sensor => &mut self.sensors,
-            Side::Actuator => &mut self.actuators,
-        };
-        let place = channels.iter().position(|channel| channel.signal.text == signal.text).unwrap_or_else(|| {
-            channels.push(Channel { signal, settings: Default::default() });
-            channels.len() - 1
-        });
-        &mut channels[place]
-    }
-
     /// The plant or the device that a path leads into, and the rest of the path.
     fn owner<'p>(&mut self, path: &'p str) -> Option<(&mut Component, &'p str)> {
-        if let Some(rest) = path.strip_prefix("plant.") {
-            return Some((&mut self.plant, rest));
-        }
-        let path = path.strip_prefix("device.")?;
-        let rest = |device: &Component| path.strip_prefix(&device.name.as_ref()?.text)?.strip_prefix('.');
-        let named = self.devices.iter().enumerate().find_map(|(i, device)| Some((i, rest(device)?)));
-        let (place, rest) = named.or((self.devices.len() == 1).then_some((0, path)))?;
-        Some((&mut self.devices[place], rest))
+        let (components, path) = match path.split_once('.')? {
+            ("plant", rest) => (&mut self.plants, rest),
+            ("device", rest) => (&mut self.devices, rest),
+            _ => return None,
+        };
+        let rest = |component: &Component| path.strip_prefix(&component.name.as_ref()?.text)?.strip_prefix('.');
+        let named = components.iter().enumerate().find_map(|(i, component)| Some((i, rest(component)?)));
+        let (place, rest) = named.or((components.len() == 1).then_some((0, path)))?;
+        Some((&mut components[place], rest))
     }
 
     /// Follows a path. An input or a channel's key that is not there yet is added, with no value.
     pub(crate) fn slot(&mut self, path: &Name) -> Option<Slot<'_>> {
         let unset = |domain| Profile::Number(Number::new(f64::NAN, domain));
         match path.text.split_once('.').unwrap_or(("", &path.text)) {
+            ("params", name) => self.params.find_mut(name).map(Slot::Quantity),
             ("plant" | "device", _) => {
                 let (owner, name) = self.owner(&path.text)?;
                 if owner.params.find(name).is_none()
@@ -162,19 +112,24 @@ impl Model {
             }
             _ => self.paths(),
         };
+        if self.params.find(path).is_some() {
+            return format!("there is no parameter `{path}`; did you mean `params.{path}`?");
+        }
         format!("there is no parameter `{path}`; {}", suggest(path, paths.iter().map(String::as_str)))
     }
 
     /// The paths of the setpoint, the parameters and the inputs.
     fn paths(&self) -> Vec<String> {
         let mut paths = vec!["setpoint".to_owned()];
-        paths.extend(self.plant.params.names().map(|name| format!("plant.{name}")));
-        for device in &self.devices {
-            let owner = match &device.name {
-                Some(name) if self.devices.len() > 1 => format!("device.{name}"),
-                _ => "device".into(),
-            };
-            paths.extend(device.params.names().map(|name| format!("{owner}.{name}")));
+        paths.extend(self.params.names().map(|name| format!("params.{name}")));
+        for (group, components) in [("plant", &self.plants), ("device", &self.devices)] {
+            for component in components {
+                let owner = match &component.name {
+                    Some(name) if components.len() > 1 => format!("{group}.{name}"),
+                    _ => group.into(),
+                };
+                paths.extend(component.params.names().map(|name| format!("{owner}.{name}")));
+            }
         }
         let inputs = self.inputs.iter().filter(|input| input.0.text != "setpoint");
         paths.extend(inputs.map(|input| format!("inputs.{}", input.0)));

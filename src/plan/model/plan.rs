@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::keys::TELEMETRIES;
-use super::{Form, Loop, Matches, Name, Other, Requirement, Scenario, Sweep, TuneRange};
+use super::{Assignments, Form, Loop, Matches, Name, Other, Params, Requirement, Scenario, Sweep, TuneRange};
 use crate::components::{Component, Kind, Pace, Traits};
 
 /// The most runs in a campaign.
@@ -16,10 +16,13 @@ pub const MAX_RUNS: u64 = 100_000_000;
 pub struct Plan {
     pub name: String,
     pub description: String,
-    /// The plant before any scenario's `set`.
-    pub plant: Component,
-    /// The devices before any scenario's `set`.
+    /// These three are as they are before any scenario's `set`.
+    pub params: Params,
+    pub plants: Vec<Component>,
     pub devices: Vec<Component>,
+    pub signals: Assignments,
+    /// By the name of a signal or of a parameter.
+    pub units: Vec<(Name, String)>,
     pub scenarios: Vec<Scenario>,
     pub requirements: Vec<Requirement>,
     pub sweep: Sweep,
@@ -76,6 +79,13 @@ impl Plan {
             Form::Matches(Matches { other: Other::Devices { devices, .. }, .. }) => devices.as_slice(),
             _ => &[],
         })
+    }
+
+    /// The value of one of its `params`, if that is the same in every run.
+    pub fn fixed_param(&self, name: &str) -> Option<f64> {
+        let value = self.scenarios.first()?.model.params.optional(name)?.value;
+        let has_it = |scenario: &Scenario| scenario.model.params.optional(name).is_some_and(|param| param.is(value));
+        self.scenarios.iter().all(has_it).then_some(value)
     }
 
     /// The loops of all scenarios.

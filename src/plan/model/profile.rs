@@ -17,10 +17,23 @@ pub enum Profile {
 }
 
 impl Profile {
+    pub fn number_mut(&mut self) -> Option<&mut Number> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+
+    /// The expression that it is written as, if it is one.
+    pub fn formula(&self) -> Option<&Formula> {
+        match self {
+            Self::Number(number) => number.formula.as_ref(),
+            Self::Formula(formula) => Some(formula),
+            Self::Points(_) => None,
+        }
+    }
+
     /// The profile as the sealed plan has it.
     pub fn document(&self, place: Place) -> Value {
         let points = match self {
-            Self::Number(number) => return number.value.into(),
+            Self::Number(number) => return number.document(),
             Self::Formula(formula) => return formula.expr.text.as_str().into(),
             Self::Points(points) => points,
         };

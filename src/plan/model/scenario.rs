@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Model, Name, Profile, Rule};
+use super::{Derivations, Model, Name, Profile, Rule};
 use crate::circuit::{Circuit, SignalId, Signals, Taps};
 use crate::components::Channel;
 use crate::margins::Probe;
@@ -14,7 +14,9 @@ use crate::sim::Timeline;
 pub struct Scenario {
     pub name: Name,
     pub description: String,
-    pub duration: f64,
+    /// As the plan gives it. A log has none, and a sequence need not.
+    pub duration: Option<f64>,
+    /// With a sequence, the most rows that a run can have.
     pub timeline: Timeline,
     /// The plan's own loop as it is written, after the scenario's `set`.
     pub model: Model,
@@ -24,10 +26,11 @@ pub struct Scenario {
     pub requirements: Vec<usize>,
     /// The signals that each of those reads.
     pub taps: Vec<Taps>,
-    /// The signals that the plan's own metrics and `matches` read, and so hold in memory for a whole run.
+    /// The signals that are held in memory for a whole run, since no fold can judge them.
     pub held: Vec<SignalId>,
     /// The value in force of each swept path.
     pub nominal: Vec<f64>,
+    pub derivations: Derivations,
     /// The rules that swept values can break.
     pub rules: Vec<Rule>,
     pub(crate) written: Arc<Written>,
@@ -61,6 +64,19 @@ impl Loop {
 impl Scenario {
     pub fn circuit(&self) -> &Circuit {
         &self.loops[0].circuit
+    }
+
+    /// A run's value in each swept column, given those of its paths.
+    pub fn values_with(&self, paths: &[f64]) -> Vec<f64> {
+        let mut values = paths.to_vec();
+        values.resize(self.derivations.columns(), 0.0);
+        self.derivations.complete(&mut values);
+        values
+    }
+
+    /// Whether each run ends in a row of its own.
+    pub fn has_sequence(&self) -> bool {
+        !self.model.sequence.is_empty()
     }
 
     pub fn signals(&self) -> &Signals {

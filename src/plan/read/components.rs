@@ -15,8 +15,52 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn plant(&self, node: &Node) -> Option<Component> {
-        let node = &node.long_form();
+    /// The plants or the devices under a key: none, one, or a list in which each has a name.
+    fn components(
+        &self,
+        node: &Node,
+        role: &str,
+        read: fn(&Self, &Node) -> Option<Component>,
+    ) -> Option<Vec<Component>> {
+        let nodes = self.items(node);
+        let is_none = |node: &Node| {
+            node.long_form()
+                .get("type")
+                .and_then(Node::text)
+                .is_some_and(|name| name.trim().eq_ignore_ascii_case(keys::NONE))
+        };
+        match nodes {
+            [] => return self.fail(node.at, format!("`{role}` has no value; name one, or say `none`")),
+            [only] if is_none(only) => return Some(Vec::new()),
+            _ => {}
+        }
+        // Each is read before any is given up on, so that all their mistakes are reported.
+        let components: Vec<Option<Component>> = nodes.iter().map(|node| read(self, &node.long_form())).collect();
+        let components: Vec<Component> = components.into_iter().collect::<Option<_>>()?;
+        let mut names = HashSet::new();
+        for component in &components {
+            match &component.name {
+                None if components.len() > 1 => {
+                    self.refuse(component.at, format!("each {role} in a list needs a `name`"))
+                }
+                Some(name) if !names.insert(&name.text) => {
+                    self.refuse(name.at, format!("there is already a {role} called `{name}`"));
+                }
+                _ => {}
+            }
+        }
+        Some(components)
+    }
+
+    pub(super) fn plants(&self, node: &Node) -> Option<Vec<Component>> {
+        let plants = self.components(node, "plant", Self::plant)?;
+        match plants.iter().find(|plant| plant.kind.recording().is_some()).filter(|_| plants.len() > 1) {
+            Some(log) => self.fail(log.at, "a log stands for the whole loop, so it cannot be one of several plants"),
+            None => Some(plants),
+        }
+    }
+
+    fn plant(&self, node: &Node) -> Option<Component> {
         let of_type = self.type_named(self.required(node, "type", "the plant")?, Role::Plant)?;
         let mut declaration = Declaration {
             node,
@@ -30,27 +74,14 @@ impl Reader<'_> {
         self.keys_beside(node, &declaration.what, &[&keys::PLANT, of_type.keys].concat(), &declaration.params);
         let kind = (of_type.read)(self, &mut declaration)?;
         let Declaration { params, reads, writes, at, .. } = declaration;
-        Some(Component { name: None, kind, params, reads, writes, period: None, at })
+        let name = node.get("name").and_then(|name| self.name(name, "name"));
+        Some(Component { name, kind, params, reads, writes, period: None, at })
     }
 
     pub(super) fn devices(&self, node: &Node) -> Option<Vec<Component>> {
-        let nodes = self.items(node);
-        if nodes.is_empty() {
-            return self.fail(node.at, "`device` has no value; name one, such as `pid`, or remove the key");
-        }
-        // Every device is read before any is given up on, so that all their mistakes are reported.
-        let devices: Vec<Option<Component>> = nodes.iter().map(|node| self.device(&node.long_form())).collect();
-        let devices: Vec<Component> = devices.into_iter().collect::<Option<_>>()?;
-        let mut names = HashSet::new();
+        let devices = self.components(node, "device", Self::device)?;
         let mut boards = HashSet::new();
         for device in &devices {
-            match &device.name {
-                None if devices.len() > 1 => self.refuse(device.at, "each device in a list needs a `name`"),
-                Some(name) if !names.insert(&name.text) => {
-                    self.refuse(name.at, format!("there is already a device called `{name}`"))
-                }
-                _ => {}
-            }
             let own: Vec<String> = device.kind.boards().iter().map(ToString::to_string).collect();
             if let Some(board) = own.iter().find(|board| boards.contains(*board)) {
                 self.refuse(device.at, format!("two devices cannot share {board}"));

@@ -68,10 +68,21 @@ pub fn nearest<'a>(wrong: &str, names: &[&'a str]) -> Option<&'a str> {
     let wrong: String = wrong.to_lowercase().chars().take(100).collect();
     let likeness = |name: &str| {
         let name = name.to_lowercase();
-        strsim::jaro_winkler(&wrong, &name).max(strsim::normalized_damerau_levenshtein(&wrong, &name) + 0.25)
+        // What two paths begin with alike says nothing of their ends.
+        let (wrong, name) = match (wrong.rsplit_once('.'), name.rsplit_once('.')) {
+            (Some((start, wrong)), Some((same, name))) if start == same => (wrong, name),
+            _ => (&*wrong, &*name),
+        };
+        let [shorter, longer] = if wrong.len() < name.len() { [wrong, name] } else { [name, wrong] };
+        let slips = strsim::damerau_levenshtein(wrong, name);
+        let sound = strsim::jaro_winkler(wrong, name);
+        let is_plausible = slips <= (longer.chars().count() / 3).max(1) && slips < longer.chars().count()
+            || shorter.len() >= 3 && longer.contains(shorter)
+            || sound >= 0.88;
+        is_plausible.then(|| sound.max(strsim::normalized_damerau_levenshtein(wrong, name) + 0.25))
     };
-    let scored = names.iter().rev().map(|&name| (likeness(name), name));
-    scored.filter(|score| score.0 >= 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|score| score.1)
+    let scored = names.iter().rev().filter_map(|&name| Some((likeness(name)?, name)));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|score| score.1)
 }
 
 /// Names in backticks, cut short if there are many.

@@ -2,7 +2,7 @@
 
 use super::{Node, Reader, Tuning};
 use crate::components::Channel;
-use crate::plan::{Axis, Name, Scenario, Sweep, Swept, Tolerance};
+use crate::plan::{Axis, Name, Requirement, Scenario, Sweep, Swept, Tolerance};
 
 /// Why a swept path gives all runs one value, if it does.
 fn sameness(swept: &Swept, place: usize, scenarios: &[Scenario]) -> Option<&'static str> {
@@ -25,14 +25,29 @@ fn sameness(swept: &Swept, place: usize, scenarios: &[Scenario]) -> Option<&'sta
 }
 
 impl Reader<'_> {
-    fn check_is_used(&self, scenario: &Scenario, path: &Name) {
-        if !scenario.model.clone().depends_on(&path.text) {
+    fn check_is_used(&self, scenarios: &[Scenario], requirements: &[Requirement], path: &Name) {
+        let reads = |scenario: &Scenario, name| {
+            let judged = scenario.requirements.iter().flat_map(|&place| requirements[place].read_names());
+            let recorded = scenario.model.signals.iter().map(|(signal, _)| signal.text.as_str());
+            scenario.model.read_names(judged.chain(recorded)).contains(name)
+        };
+        let is_used = match path.text.strip_prefix("params.") {
+            Some(name) => scenarios.iter().any(|scenario| reads(scenario, name)),
+            // All scenarios have the same equations.
+            None => scenarios[0].model.clone().depends_on(&path.text),
+        };
+        if !is_used {
             self.refuse(path.at, format!("`{path}` is unused: no output depends on it, so this would change nothing"));
         }
     }
 
     /// `options` are the paths and values of `--set`.
-    pub(super) fn check_sets_act(&self, scenarios: &[Scenario], options: &[(Name, Node)]) {
+    pub(super) fn check_sets_act(
+        &self,
+        scenarios: &[Scenario],
+        requirements: &[Requirement],
+        options: &[(Name, Node)],
+    ) {
         for (path, _) in options {
             let overrides = |scenario: &Scenario| {
                 let set = &scenario.written.set;
@@ -47,21 +62,26 @@ impl Reader<'_> {
                     format!("every scenario that is checked sets `{path}` for itself, so this would change nothing"),
                 );
             }
-            self.check_is_used(&scenarios[0], path);
+            self.check_is_used(scenarios, requirements, path);
         }
         let mut seen = std::collections::HashSet::new();
         for scenario in scenarios {
             for (path, _) in scenario.written.set.iter().filter(|(path, _)| seen.insert(&path.text)) {
-                self.check_is_used(scenario, path);
+                self.check_is_used(std::slice::from_ref(scenario), requirements, path);
             }
         }
     }
 
-    pub(super) fn check_sweep_acts(&self, scenarios: &[Scenario], sweep: &Sweep, root: &Node) {
+    pub(super) fn check_sweep_acts(
+        &self,
+        scenarios: &[Scenario],
+        requirements: &[Requirement],
+        sweep: &Sweep,
+        root: &Node,
+    ) {
         for (place, swept) in sweep.paths.iter().enumerate() {
             let path = &swept.path;
-            // All scenarios have the same equations.
-            self.check_is_used(&scenarios[0], path);
+            self.check_is_used(scenarios, requirements, path);
             if let Some(why) = sameness(swept, place, scenarios).filter(|_| self.options.tuning.is_none()) {
                 self.refuse(path.at, format!("`{path}` would not vary, since {why}; widen it, or remove it"));
             }

@@ -2,8 +2,9 @@
 
 use super::{LogChoice, Node, Reader, Source, Value, listed, suggest};
 use crate::components::Recording;
+use crate::expr::Expr;
 use crate::logs::fold_name;
-use crate::plan::{Domain, Model, Name, Profile};
+use crate::plan::{Domain, Model, Name, Params, Profile};
 use crate::sim::Curve;
 
 /// The share of an input's range by which its log may differ, as a measured signal does.
@@ -29,7 +30,11 @@ fn hole(times: &[f64]) -> Option<(f64, f64)> {
 
 /// A scenario less what acts on a loop, which a log does not have.
 pub(super) fn without_loop(scenario: &Node) -> Node {
-    ["set", "sensors", "actuators"].iter().fold(scenario.clone(), |node, key| node.with(key, None))
+    let params = scenario.get("set").map(|set| {
+        let paths = set.entries().unwrap_or_default().iter().filter_map(|(path, _)| path.text());
+        paths.filter(|path| !path.starts_with("params.")).fold(set.clone(), |set, path| set.with(path, None))
+    });
+    scenario.with("set", params).with("sensors", None).with("actuators", None)
 }
 
 /// The least and the greatest.
@@ -38,11 +43,12 @@ fn extremes(values: impl Iterator<Item = f64>) -> [f64; 2] {
 }
 
 /// An extreme that a profile has at these times, and that no logged value comes near.
-fn unreached(profile: &Profile, times: &[f64], logged: &[f64]) -> Option<f64> {
+fn unreached(profile: &Profile, params: &Params, times: &[f64], logged: &[f64]) -> Option<f64> {
     let [low, high] = match profile {
         Profile::Number(number) => [number.value; 2],
         Profile::Formula(formula) => {
-            extremes(Curve::of_time(&formula.expr, times[1] - times[0]).at_times(times).into_iter())
+            let expr = Some(formula.expr.given(|name| Some(params.optional(name)?.value))).filter(Expr::is_of_time)?;
+            extremes(Curve::of_time(&expr, times[1] - times[0]).at_times(times).into_iter())
         }
         Profile::Points(points) => {
             extremes(times.iter().map(|&t| points.at(points.times.partition_point(|&time| time <= t), t)))
@@ -63,12 +69,18 @@ impl Reader<'_> {
         let times = |from: f64| {
             Some(all.iter().map(|t| t - from).filter(during).collect::<Vec<_>>()).filter(|times| times.len() > 1)
         };
+        let column = |name: &Name| {
+            model.plants[0].writes.iter().position(|output| fold_name(&output.text) == fold_name(&name.text))
+        };
+        let mut replaced = Vec::new();
+        for step in &mut model.sequence {
+            replaced.extend(step.inputs.extract_if(.., |(name, _)| column(name).is_some()).map(|(name, _)| name.text));
+        }
         model.inputs.retain(|(name, profile)| {
-            let is_it = |output: &Name| fold_name(&output.text) == fold_name(&name.text);
-            let Some(place) = model.plant.writes.iter().position(is_it) else { return true };
-            let missed = |from| unreached(profile, &times(from)?, &recording.values[place]);
+            let Some(place) = column(name) else { return true };
+            let missed = |from| unreached(profile, &model.params, &times(from)?, &recording.values[place]);
             // Its clock may be the scenario's, or may have started long before.
-            if let Some(value) = missed(start).filter(|_| times(0.0).is_none() || missed(0.0).is_some()) {
+            if let Some(value) = missed(start).filter(|_| times(0.0).is_none() || missed(0.0).is_some()) && !replaced.contains(&name.text) {
                 let why = format!(
                     "the log's `{name}` is never near this scenario's {value}, so it records another; choose that one, or remove `{name}` from this one"
                 );
@@ -85,7 +97,9 @@ impl Reader<'_> {
                 format!("the log has a gap with no rows from t = {from} s to {to} s; judge each side of it alone");
             self.refuse(scenario.at, why);
         }
-        let Some(given) = scenario.get("duration").or(root.get("duration")) else { return };
+        // A sequence tells for itself whether the log is long enough.
+        let given = scenario.get("duration").or(root.get("duration")).filter(|_| scenario.get("sequence").is_none());
+        let Some(given) = given else { return };
         // Rows before zero are a scope's pre-trigger, and no part of the scenario.
         let span = (times[times.len() - 1] - times[0].max(0.0)).max(0.0);
         // A logger may stop a row or two early.

@@ -1,17 +1,22 @@
 //! Text to a tree with source positions, then to a checked plan, with every diagnostic.
 
 mod components;
+mod declared;
 mod diagnostic;
 mod idle;
 mod logged;
+mod loop_checks;
 mod options;
 mod params;
 mod plan;
+mod plan_checks;
 mod profile;
 mod reader;
 mod rejudge;
 mod requirement;
 mod scenario;
+mod sequence;
+mod shared;
 mod source;
 mod swap;
 mod sweep;

@@ -46,7 +46,7 @@ impl Reader<'_> {
     pub fn free_params(&self, node: &Node) -> Vec<(Name, Quantity)> {
         let entries = node.get("params").map(|given| self.entries(given, "`params`")).unwrap_or_default();
         let read = |(name, value): (Name, &Node)| {
-            let number = self.number(value, &name.text, Any);
+            let number = self.parameter(value, &name.text, Any);
             (name, Quantity::Number(number))
         };
         entries.into_iter().map(read).collect()
@@ -55,7 +55,7 @@ impl Reader<'_> {
     /// Reads a value of the same shape as the one that it replaces.
     pub fn assign(&self, quantity: &mut Quantity, node: &Node, what: &str) {
         *quantity = match quantity {
-            Quantity::Number(old) => Quantity::Number(self.number(node, what, old.domain)),
+            Quantity::Number(old) => Quantity::Number(self.parameter(node, what, old.domain)),
             Quantity::Text(_) => match node.text() {
                 Some(text) if !text.contains('\0') => Quantity::Text(text.into()),
                 _ => return self.refuse(node.at, format!("`{what}` takes text")),
@@ -64,9 +64,9 @@ impl Reader<'_> {
             Quantity::Matrix(old) => {
                 let mut rows: Vec<Vec<Number>> = match node.items() {
                     Some(rows) if rows.iter().all(|row| row.items().is_some()) => {
-                        rows.iter().map(|row| self.numbers(row, what, Any)).collect()
+                        rows.iter().map(|row| self.parameters(row, what)).collect()
                     }
-                    _ => vec![self.numbers(node, what, Any)],
+                    _ => vec![self.parameters(node, what)],
                 };
                 let size = |rows: &[Vec<Number>]| (rows.len(), rows.first().map_or(0, Vec::len));
                 let flat = node.items().is_some_and(|items| items.iter().all(|item| item.items().is_none()));
@@ -90,10 +90,17 @@ impl Reader<'_> {
     /// A list, a number, or text split at spaces or at commas.
     fn coefficients(&self, node: &Node, what: &str) -> Vec<Number> {
         let numbers = match node.text().map(|text| text.trim().trim_start_matches('[').trim_end_matches(']')) {
-            None => self.numbers(node, what, Any),
+            None => self.parameters(node, what),
             Some(text) => {
                 let parts: Vec<&str> =
                     if text.contains(',') { text.split(',').collect() } else { text.split_whitespace().collect() };
+                if let Some(sign) = parts.iter().find(|part| part.starts_with(['+', '-']) && part.len() == 1) {
+                    self.refuse(
+                        node.at,
+                        format!("`{sign}` stands alone; put coefficients that are expressions in a list"),
+                    );
+                    return vec![Number::new(1.0, Any)];
+                }
                 let tight = |part: &&str| part.starts_with(|c: char| c.is_ascii_digit());
                 let mixed = parts.iter().any(|part| part.trim().contains(' '))
                     || parts.iter().skip(1).any(tight) && text.contains(", ")
@@ -107,7 +114,7 @@ impl Reader<'_> {
                     );
                     return vec![Number::new(1.0, Any)];
                 }
-                parts.iter().map(|part| self.number(&Node::text_at(part, node.at), what, Any)).collect()
+                parts.iter().map(|part| self.parameter(&Node::text_at(part, node.at), what, Any)).collect()
             }
         };
         if numbers.is_empty() {
@@ -121,19 +128,16 @@ impl Reader<'_> {
         let pin = |number: &mut Number| number.pinned = pinned;
         match model.slot(path) {
             None => return false,
-            Some(Slot::Number(number)) => *number = Number { pinned, ..self.number(node, &path.text, number.domain) },
+            Some(Slot::Number(number)) => {
+                *number = Number { pinned, ..self.parameter(node, &path.text, number.domain) }
+            }
             Some(Slot::Profile(profile, domain)) => {
                 *profile = self.profile(node, &path.text, domain);
                 Slot::Profile(profile, domain).number().into_iter().for_each(pin);
             }
             Some(Slot::Quantity(quantity)) => {
                 self.assign(quantity, node, &path.text);
-                match quantity {
-                    Quantity::Number(number) => pin(number),
-                    Quantity::List(list) => list.iter_mut().for_each(pin),
-                    Quantity::Matrix(rows) => rows.iter_mut().flatten().for_each(pin),
-                    Quantity::Text(_) => {}
-                }
+                quantity.numbers_mut().into_iter().for_each(pin);
             }
         }
         true

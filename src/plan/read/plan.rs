@@ -3,17 +3,14 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::scenario::{Draft, Shared};
+use super::scenario::Draft;
+use super::shared::Shared;
 use super::tree::json_of;
 use super::{Glance, Node, Options, Reader, Refusal, Source, Tuning, suggest};
 use crate::components::{Channel, Classes, Side, registry};
 use crate::plan::{
-    Domain, Form, MAX_RUNS, Matches, Metric, Model, Name, Other, Plan, Position, Requirement, Scenario, Sweep,
-    Telemetry, keys,
+    Domain, Form, MAX_RUNS, Matches, Metric, Model, Name, Other, Plan, Position, Requirement, Scenario, Telemetry, keys,
 };
-use crate::table;
-
-const MAX_SEARCHES: f64 = 10_000.0;
 
 /// The columns of the table of runs, whose names a plan's own metrics cannot take.
 const RUN_COLUMNS: [&str; 8] = ["run", "scenario", "design", "unit", "kind", "status", "verdict", "note"];
@@ -117,7 +114,7 @@ impl Reader<'_> {
         self.unique(requirements.iter().map(|requirement| &requirement.id), "requirement");
 
         let sets = self.sets();
-        let is_shared = |path: &Name| path.text.starts_with("plant.") || path.text.starts_with("device.");
+        let is_shared = |path: &Name| ["params.", "plant.", "device."].iter().any(|start| path.text.starts_with(start));
         if let Some(base) = &mut base {
             sets.iter()
                 .filter(|set| is_shared(&set.0))
@@ -145,7 +142,8 @@ impl Reader<'_> {
             );
         }
         let overridden: Vec<(String, Position)> = sets.iter().map(|(path, _)| (path.text.clone(), path.at)).collect();
-        let shared = Shared { sweep: &sweep, requirements: &requirements, metrics: &metrics, overridden: &overridden };
+        let shared =
+            Shared { sweep: &sweep, requirements: &requirements, metrics: &metrics, overridden: &overridden, root };
         let scenarios: Vec<Scenario> = drafts
             .into_iter()
             .zip(covering)
@@ -155,22 +153,27 @@ impl Reader<'_> {
             self.check_yields(&scenarios, &shared);
         }
         if self.options.glance.is_none() && self.options.sealed.is_none() && self.mistakes() == 0 {
-            self.check_sets_act(&scenarios, &sets);
-            self.check_sweep_acts(&scenarios, &sweep, root);
+            self.check_sets_act(&scenarios, &requirements, &sets);
+            self.check_sweep_acts(&scenarios, &requirements, &sweep, root);
             self.check_inputs_are_seen(&scenarios);
             self.check_columns_differ(&scenarios, &shared);
         }
         self.check_metrics(&scenarios, &shared);
+        self.check_signals_exist(&scenarios);
+        let units = self.units(root, &scenarios);
         if let Some(search) = root.get("sweep").and_then(|sweep| sweep.get("search")).filter(|_| sweep.search) {
             self.check_search(&scenarios, &sweep, search.at);
         }
         let tune = self.tune(root, scenarios.iter().map(|scenario| (&scenario.name, &scenario.model)));
-        let Model { plant, devices, .. } = base?;
+        let Model { params, plants, devices, signals, .. } = base?;
         Some(Plan {
             name: if name.is_empty() { file_name.to_owned() } else { name },
             description,
-            plant,
+            params,
+            plants,
             devices,
+            signals,
+            units,
             scenarios,
             requirements,
             sweep,
@@ -181,16 +184,23 @@ impl Reader<'_> {
         })
     }
 
-    /// The plant, the devices and the top level's channels.
+    /// What all scenarios start from.
     fn base(&self, root: &Node) -> Option<Model> {
-        let plant = self.required(root, "plant", "a plan").and_then(|plant| self.plant(plant));
-        let is_log = plant.as_ref().is_some_and(|plant| plant.kind.recording().is_some());
+        self.note_steps(root);
+        let (params, signals) = (self.plan_params(root), self.signals(root));
+        let plants = self.required(root, "plant", "a plan").and_then(|plant| self.plants(plant));
+        let is_log = plants.iter().flatten().any(|plant| plant.kind.recording().is_some());
         if let Some(device) = root.get("device").filter(|_| is_log) {
             self.refuse(device.at, "a log is judged as it was recorded, so no `device` would run; remove it");
         }
         let devices = if is_log { Some(Vec::new()) } else { self.devices(&device_of(root)) };
         let [sensors, actuators] = Side::BOTH.map(|side| Channel::read_all(self, root, side));
-        Some(Model { plant: plant?, devices: devices?, inputs: Vec::new(), sensors, actuators })
+        let model =
+            Model { params, plants: plants?, devices: devices?, sensors, actuators, signals, ..Model::default() };
+        if model.components().next().is_none() {
+            return self.fail(root.get("plant")?.at, "with no plant and no device, there is nothing to test");
+        }
+        Some(model)
     }
 
     /// A list that cannot be empty.
@@ -283,99 +293,5 @@ impl Reader<'_> {
             (name, self.text(sql, "metrics").unwrap_or("count(*)").to_owned())
         };
         entries.into_iter().map(read).collect()
-    }
-
-    /// Checks that the plan's own metrics can be worked out wherever a requirement needs them.
-    fn check_metrics(&self, scenarios: &[Scenario], shared: &Shared) {
-        let mut tried: HashMap<(usize, &[String]), Result<(), String>> = HashMap::new();
-        for (place, (name, sql)) in shared.metrics.iter().enumerate() {
-            if shared.sweep.paths.iter().any(|swept| swept.column() == name.text) {
-                self.refuse(name.at, format!("`{name}` is already the column of a swept path; choose another name"));
-            }
-            let uses = |&requirement: &usize| matches!(shared.requirements[requirement].form, Form::Sql(metric, _) if metric == place);
-            let (mut works, mut failure) = (false, None);
-            for scenario in scenarios {
-                let signals = scenario.signals();
-                let names = || signals.all().map(|known| known.0).collect::<Vec<_>>();
-                match tried
-                    .entry((place, signals.names()))
-                    .or_insert_with(|| table::Aggregate::new(sql, &names()).map(drop))
-                {
-                    Ok(()) => works = true,
-                    Err(why) if scenario.requirements.iter().any(uses) => {
-                        self.refuse(name.at, format!("the metric `{name}` {why}"))
-                    }
-                    Err(why) => failure = Some(why.clone()),
-                }
-            }
-            if let Some(why) = failure.filter(|_| !works) {
-                self.refuse(name.at, format!("the metric `{name}` {why}"));
-            }
-        }
-    }
-
-    /// DuckDB and other databases ignore letter case, and would read one column for another.
-    fn check_columns_differ(&self, scenarios: &[Scenario], shared: &Shared) {
-        let refuse_twins = |taken: &[&str], columns: Vec<(String, Position)>| {
-            let mut known: HashMap<String, String> = taken.iter().map(|&name| (name.into(), name.into())).collect();
-            for (name, at) in columns {
-                let first = known.entry(name.to_lowercase()).or_insert_with(|| name.clone());
-                if *first != name {
-                    let why = format!(
-                        "a database ignores letter case, and would read the evidence's `{name}` as its `{first}`"
-                    );
-                    self.refuse(at, format!("{why}; give `{name}` another name"));
-                }
-            }
-        };
-        let mut signals = Vec::new();
-        for circuit in
-            scenarios.iter().filter(|each| each.model.plant.kind.recording().is_none()).map(Scenario::circuit)
-        {
-            let at = |signal| circuit.writer(signal).map_or(Position::default(), |place| circuit.nodes[place].at);
-            signals.extend(circuit.signals.all().map(|(name, signal)| (name.to_owned(), at(signal))));
-        }
-        refuse_twins(&["run", "t"], signals);
-        let swept = shared.sweep.paths.iter().map(|swept| (swept.column(), swept.path.at));
-        refuse_twins(&[], swept.chain(shared.metrics.iter().map(|(name, _)| (name.text.clone(), name.at))).collect());
-    }
-
-    fn check_search(&self, scenarios: &[Scenario], sweep: &Sweep, at: Position) {
-        let searches =
-            sweep.designs() as f64 * scenarios.iter().map(|scenario| scenario.requirements.len() as f64).sum::<f64>();
-        let mut loops = scenarios.iter().flat_map(|scenario| &scenario.loops);
-        if searches > MAX_SEARCHES {
-            self.refuse(at, format!("{searches} searches, one for each scenario, design and requirement, are past the limit of {MAX_SEARCHES}"));
-        } else if loops.any(|each| each.circuit.any(|traits| !traits.repeatable)) {
-            self.refuse(at, "a `search` takes thousands of runs that must repeat, which a link cannot give; search with a `pid` or a `c` device");
-        }
-    }
-
-    fn check_yields(&self, scenarios: &[Scenario], shared: &Shared) {
-        let sweep: &Sweep = shared.sweep;
-        for scenario in scenarios {
-            let model = &scenario.model;
-            let spreads = sweep.paths.iter().zip(&scenario.nominal).any(|(swept, &nominal)| {
-                swept
-                    .tolerance
-                    .is_some_and(|tolerance| tolerance.spreads(if swept.axis.is_some() { 1.0 } else { nominal }))
-            });
-            let varies = spreads || model.sensors.iter().chain(&model.actuators).any(Channel::is_noisy);
-            let why = match (varies, sweep.samples) {
-                (false, _) => {
-                    "nothing varies between units, and identical runs prove no yield; add `tolerances` or sensor `noise`"
-                }
-                (true, 0) => "a yield is a share of random units; add `samples` to the sweep",
-                (true, _) => continue,
-            };
-            for requirement in scenario
-                .requirements
-                .iter()
-                .map(|&place| &shared.requirements[place])
-                .filter(|each| each.min_yield.is_some())
-            {
-                self.refuse(requirement.id.at, format!("`{}` has a `min_yield`, but {why}", requirement.id));
-            }
-        }
     }
 }

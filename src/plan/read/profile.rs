@@ -4,14 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Node, Reader, suggest};
+use crate::expr::Expr;
 use crate::logs::Log;
-use crate::plan::{Domain, Model, Number, Points, PointsOrigin, Profile, keys, plain, seconds};
+use crate::plan::{Domain, Formula, Model, Number, Points, PointsOrigin, Profile, keys, plain, seconds};
 use crate::sim::Timeline;
 
 impl Reader<'_> {
     /// A profile; a harmless one after a mistake.
     pub fn profile(&self, node: &Node, what: &str, domain: Domain) -> Profile {
         let harmless = || Profile::Number(Number::new(1.0, domain));
+        if let Some(formula) = self.moving_points(node, what, domain) {
+            return Profile::Formula(formula);
+        }
         if node.entries().is_some() {
             return self.points(node, what, domain).map_or_else(harmless, |points| Profile::Points(Arc::new(points)));
         }
@@ -19,11 +23,40 @@ impl Reader<'_> {
             return Profile::Number(self.number(node, what, domain));
         }
         let Some(formula) = self.formula(node, what) else { return harmless() };
-        self.scope(&formula, &["t"], &format!("`{what}` may use the time `t`, but not"));
         match formula.expr.constant() {
             Some(value) => Profile::Number(self.number(&Node::text_at(&value.to_string(), node.at), what, domain)),
+            None if formula.expr.read_names().all(|name| self.is_param(name)) => {
+                Profile::Number(self.parameter(node, what, domain))
+            }
             None => Profile::Formula(formula),
         }
+    }
+
+    /// `steps` or a `ramp` with `params` in its points, as an expression.
+    fn moving_points(&self, node: &Node, what: &str, domain: Domain) -> Option<Formula> {
+        let [(key, pairs)] = node.entries()? else { return None };
+        let pairs: Vec<&[Node; 2]> =
+            pairs.items()?.iter().map(|pair| pair.items()?.as_array()).collect::<Option<_>>()?;
+        let is_moving = |cell: &Node| {
+            let expr = cell.text().filter(|text| plain(text).is_none()).and_then(|text| Expr::parse(text).ok());
+            expr.is_some_and(|expr| expr.read_names().any(|name| self.is_param(name)))
+        };
+        pairs.iter().flat_map(|pair| pair.iter()).find(|cell| is_moving(cell))?;
+        let text = |cell: &Node, what, domain| {
+            let number = self.parameter(cell, what, domain);
+            number.formula.map_or_else(|| number.value.to_string(), |formula| formula.expr.text.clone())
+        };
+        let (times, values): (Vec<String>, Vec<String>) =
+            pairs.iter().map(|[time, value]| (text(time, "time", Domain::Time), text(value, "value", domain))).unzip();
+        let whole = match key.text()? {
+            "steps" => times
+                .iter()
+                .zip(&values)
+                .fold("0".into(), |earlier, (time, value)| format!("if(t + 1e-9 * dt >= {time}, {value}, {earlier})")),
+            "ramp" => format!("table(t, [{}], [{}])", times.join(", "), values.join(", ")),
+            _ => return None,
+        };
+        self.formula(&Node::text_at(&whole, node.at), what)
     }
 
     fn points(&self, node: &Node, what: &str, domain: Domain) -> Option<Points> {

@@ -10,7 +10,7 @@ use super::{Diagnostic, Node, Options, Refusal, Source, Value, suggest, tree};
 use crate::expr::{Expr, FUNCTIONS};
 use crate::logs::Log;
 use crate::plan::keys::Key;
-use crate::plan::{Domain, Formula, Name, Number, Position, plain};
+use crate::plan::{Domain, Formula, Name, Number, Params, Position, plain};
 
 /// Mistakes past this many are not reported.
 const MOST_MISTAKES: usize = 100;
@@ -19,13 +19,24 @@ pub struct Reader<'a> {
     pub options: &'a Options,
     sources: RefCell<Vec<Source>>,
     mistakes: RefCell<BTreeSet<(Position, Option<usize>, String)>>,
+    /// The plan's own `params`, as far as they have been read.
+    pub(super) params: RefCell<Params>,
+    /// The names of the steps in all its sequences.
+    pub(super) steps: RefCell<Vec<String>>,
     /// Each file is read once, however many scenarios name it.
     pub logs: RefCell<HashMap<PathBuf, Result<Arc<Log>, String>>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, sources: RefCell::default(), mistakes: RefCell::default(), logs: RefCell::default() }
+        Self {
+            options,
+            sources: RefCell::default(),
+            mistakes: RefCell::default(),
+            params: RefCell::default(),
+            steps: RefCell::default(),
+            logs: RefCell::default(),
+        }
     }
 
     pub fn parse(&self, source: Source) -> Option<Node> {
@@ -195,6 +206,10 @@ impl<'a> Reader<'a> {
 
     /// A list of numbers, in which a comma between digits cannot be taken for a decimal comma.
     pub fn numbers(&self, node: &Node, what: &str, domain: Domain) -> Vec<Number> {
+        self.numeric_items(node, domain).iter().map(|item| self.number(item, what, domain)).collect()
+    }
+
+    pub(super) fn numeric_items<'n>(&self, node: &'n Node, domain: Domain) -> &'n [Node] {
         let items = self.items(node);
         let digits = |node: &Node| {
             node.text().is_some_and(|text| text.trim_start_matches('-').bytes().all(|b| b.is_ascii_digit()))
@@ -203,7 +218,10 @@ impl<'a> Reader<'a> {
             let length = pair[0].text().map_or(0, |text| text.chars().count());
             pair[0].at.line == pair[1].at.line && pair[0].at.column + length + 1 == pair[1].at.column
         };
-        let spaced = |item: &Node| item.text().is_some_and(|text| text.contains(' ') && domain.parse(text).is_err());
+        let spaced = |item: &Node| {
+            item.text()
+                .is_some_and(|text| text.contains(' ') && domain.parse(text).is_err() && Expr::parse(text).is_err())
+        };
         let mixed = items.windows(2).any(|pair| !touch(pair)) || items.iter().any(spaced);
         let splits = |pair: &&[Node]| {
             touch(pair)
@@ -217,7 +235,7 @@ impl<'a> Reader<'a> {
                 format!("`{whole},{part}` may be a decimal comma; write `{whole}.{part}` or `{whole}, {part}`"),
             );
         }
-        items.iter().map(|item| self.number(item, what, domain)).collect()
+        items
     }
 
     pub fn count(&self, node: &Node, what: &str) -> Option<u64> {
@@ -247,15 +265,17 @@ impl<'a> Reader<'a> {
         parsed.ok().map(|expr| Formula { expr: expr.into(), at: node.at })
     }
 
-    /// Checks that an expression reads only `dt` and these names. `unknown` begins the message about any other.
+    /// Checks that an expression reads only `dt`, the plan's `params` and these names, as they are now. `unknown` begins
+    /// the message about any other.
     pub fn scope(&self, formula: &Formula, known: &[&str], unknown: &str) {
-        for (name, offset) in &formula.expr.names {
-            if name != "dt" && !known.contains(&name.as_str()) && !self.is_full() {
-                self.refuse_in(
-                    formula.at,
-                    *offset,
-                    format!("{unknown} `{name}`; {}", suggest(name, known.iter().copied())),
-                );
+        let params = self.params.borrow();
+        let known: Vec<&str> = known.iter().copied().chain(params.names()).collect();
+        for ((name, offset), &lag) in formula.expr.names.iter().zip(&formula.expr.lags) {
+            if lag > 0 {
+                self.refuse_in(formula.at, *offset, "equations have no `prev`; keep the value in a state".into());
+            } else if name != "dt" && !known.contains(&name.as_str()) && !self.is_full() {
+                let hint = suggest(name, known.iter().copied());
+                self.refuse_in(formula.at, *offset, format!("{unknown} `{name}`; {hint}"));
             }
         }
     }

@@ -55,7 +55,16 @@ impl Reader<'_> {
         let take = |root: Node, key: &&str| root.with(key, other.get(key).or(root.get(key)).cloned());
         let root =
             ["requirements", "metrics"].iter().fold(root.clone(), |root, key| root.with(key, other.get(key).cloned()));
-        let root = take(root, &"name");
+        let lay_over = |root: Node, key: &&str| {
+            let typed = other.get(key).and_then(Node::entries).unwrap_or_default();
+            let add = |all: Node, (name, value): &(Node, Node)| {
+                all.with(name.text().unwrap_or_default(), Some(value.clone()))
+            };
+            // The new ones may use the stored ones, so they come after.
+            let stored = root.get(key).or(other.get(key)).map(|stored| typed.iter().fold(stored.clone(), add));
+            root.with(key, stored)
+        };
+        let root = take(["params", "signals", "units"].iter().fold(root, lay_over), &"name");
         if !self.options.conditions {
             return Some(root);
         }

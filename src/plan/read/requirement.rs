@@ -2,10 +2,11 @@
 
 use super::{Node, Reader, suggest};
 use crate::components::Component;
+use crate::expr::Expr;
 use crate::plan::keys::{self, Key};
 use crate::plan::{
-    Band, Bounds, Domain, Form, Hold, Matches, Measure, Metric, MinYield, Name, Other, Quantifier, Quantity,
-    Requirement, When,
+    Band, Bounds, Domain, Form, Formula, Hold, Limits, Matches, Measure, Metric, MinYield, Name, Other, Quantifier,
+    Quantity, Requirement, When,
 };
 
 impl Reader<'_> {
@@ -43,7 +44,10 @@ impl Reader<'_> {
                 "a requirement has exactly one of `metric`, `always`, `never`, `eventually`, `when` and `matches`",
             ),
         };
-        Some(Requirement {
+        let during = node.get("during").and_then(|given| self.formula(given, "during"));
+        let mut requirement = Requirement {
+            during,
+            expressions: Vec::new(),
             id: id?,
             description: self.prose(node, "description"),
             scenarios,
@@ -51,7 +55,11 @@ impl Reader<'_> {
             to,
             form: form?,
             min_yield,
-        })
+        };
+        let as_formula = |name: &Name| Some(Formula { expr: Expr::parse(&name.text).ok()?.into(), at: name.at });
+        let measured = requirement.named_signals().into_iter().filter(|_| requirement.margin().is_none());
+        requirement.expressions = measured.filter_map(as_formula).collect();
+        Some(requirement)
     }
 
     fn min_yield(&self, node: &Node) -> Option<MinYield> {
@@ -76,20 +84,24 @@ impl Reader<'_> {
         let built_in = Metric::ALL.iter().copied().find(|metric| metric.name().eq_ignore_ascii_case(&name.text));
         let domain =
             if built_in.is_some_and(|metric| metric.name().ends_with("_s")) { Domain::Time } else { Domain::Any };
-        let bounds = Bounds { min: self.field(node, "min", domain), max: self.field(node, "max", domain) };
+        let number = |key, domain| node.get(key).map(|given| self.parameter(given, key, domain));
+        let mistakes = self.mistakes();
+        let bounds = Limits { min: number("min", domain), max: number("max", domain) };
         if node.get("min").or(node.get("max")).is_none() {
             self.refuse(node.at, "this requirement has no bound, so it could never fail; give it `min`, `max` or both");
         }
-        if let (Some(min), Some(max)) = (bounds.min, bounds.max)
+        if let Bounds { min: Some(min), max: Some(max) } = bounds.bounds(|number| number.value)
             && min > max
+            && self.mistakes() == mistakes
         {
             self.refuse(node.get("min")?.at, format!("`min` ({min}) is above `max` ({max})"));
         }
         let takes = |key: &str| match (key, built_in) {
-            ("from" | "to", metric) => !metric.is_some_and(Metric::is_margin),
+            ("from" | "to" | "during", metric) => !metric.is_some_and(Metric::is_margin),
             (_, None) => false,
             ("signal", Some(metric)) => !metric.is_margin(),
             ("open_at" | "amplitude", Some(metric)) => metric.is_margin(),
+            ("hz", Some(metric)) => metric.is_at_frequency(),
             ("reference", Some(metric)) => metric.needs_reference(),
             (_, metric) => metric == Some(Metric::SettlingTime),
         };
@@ -99,7 +111,7 @@ impl Reader<'_> {
                 Metric::ALL.iter().map(|metric| metric.name()).chain(own.iter().map(|metric| metric.0.text.as_str()));
             return self.fail(name.at, format!("there is no metric `{name}`; {}", suggest(&name.text, names)));
         }
-        for key in ["signal", "reference", "band", "band_pct", "open_at", "amplitude", "from", "to"]
+        for key in ["signal", "reference", "band", "band_pct", "open_at", "amplitude", "hz", "during", "from", "to"]
             .into_iter()
             .filter(|key| !takes(key))
         {
@@ -116,14 +128,18 @@ impl Reader<'_> {
             self.signal(node, if metric.is_margin() { "open_at" } else { "signal" }, metric.default_signal()),
             self.signal(node, "reference", "setpoint"),
         );
+        if metric.is_at_frequency() {
+            self.required(node, "hz", &format!("`{name}`"))?;
+        }
         Some(Form::Metric(
-            Measure {
+            Box::new(Measure {
+                hz: number("hz", Domain::Positive),
                 metric,
                 amplitude: self.field(node, "amplitude", Domain::Positive),
                 signal: signal?,
                 reference: reference?,
                 band,
-            },
+            }),
             bounds,
         ))
     }

@@ -119,7 +119,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn range(&self, node: &Node, path: &str, domain: Domain) -> Option<(f64, f64)> {
-        match self.numbers(node, path, domain)[..] {
+        match &self.numbers(node, path, domain)[..] {
             [low, high] if low.value <= high.value => Some((low.value, high.value)),
             _ => self.fail(
                 node.at,

@@ -13,7 +13,7 @@ impl Reader<'_> {
         let read = |(path, given): (Name, &Node)| {
             let mut domain = None;
             for (scenario, model) in models.clone() {
-                let number = *self.swept_number(&mut model.clone(), &path)?;
+                let number = self.swept_number(&mut model.clone(), &path)?.clone();
                 if number.pinned {
                     return self.fail(
                         path.at,
@@ -21,6 +21,13 @@ impl Reader<'_> {
                     );
                 }
                 domain = Some(number.domain);
+            }
+            let moves_loop = |name| models.clone().any(|(_, model)| model.read_names([]).contains(name));
+            if path.text.strip_prefix("params.").is_some_and(|name| !moves_loop(name)) {
+                return self.fail(
+                    path.at,
+                    format!("the loop does not depend on `{path}`, so tuning it could only move a requirement"),
+                );
             }
             let (low, high) = self.range(given, &path.text, domain?)?;
             Some(TuneRange { path, low, high })

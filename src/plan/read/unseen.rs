@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Reader;
-use crate::plan::{Formula, Points, PointsOrigin, Position, Profile, Scenario, figure};
+use crate::expr::Expr;
+use crate::plan::{Points, PointsOrigin, Position, Profile, Scenario, figure};
 use crate::sim::{Curve, Timeline};
 
 /// An expression is looked at in up to so many ticks, spread over the run, and at these shares of each.
@@ -64,11 +65,10 @@ impl Survey {
         Self { range: range_of(shown.into_iter()), between, later: later.map(|i| points.times[i]) }
     }
 
-    fn of_formula(formula: &Formula, timeline: &Timeline) -> Self {
+    fn of_expression(expr: &Expr, timeline: &Timeline) -> Self {
         let (last, dt) = (timeline.last(), timeline.dt());
         // It can jump where it compares the time with a number.
-        let mut jumps: Vec<f64> =
-            formula.expr.levels().iter().map(|level| level.1).filter(|time| *time > 0.0).collect();
+        let mut jumps: Vec<f64> = expr.levels().iter().map(|level| level.1).filter(|time| *time > 0.0).collect();
         jumps.sort_by(f64::total_cmp);
         let middles = jumps.array_windows().map(|[a, b]| (a + b) / 2.0);
         let named: Vec<f64> = middles.chain(jumps.iter().flat_map(|&time| [time, time + dt])).collect();
@@ -84,7 +84,7 @@ impl Survey {
             let (from, to) = (timeline.time(k), timeline.time(k + 1));
             times.extend(WITHIN_A_TICK.iter().map(|share| [from, from + share * dt, to]));
         }
-        let values = Curve::of_time(&formula.expr, dt).at_times(&[times.as_flattened(), &late].concat());
+        let values = Curve::of_time(expr, dt).at_times(&[times.as_flattened(), &late].concat());
         let (values, later) = values.split_at(3 * times.len());
         let values = values.as_chunks::<3>().0;
         let between = times.iter().zip(values).enumerate().map(|(i, (times, &[before, value, after]))| Between {
@@ -127,7 +127,14 @@ impl Reader<'_> {
                 let survey = match profile {
                     Profile::Number(_) => continue,
                     Profile::Points(points) => Survey::of_points(points, timeline),
-                    Profile::Formula(formula) => Survey::of_formula(formula, timeline),
+                    Profile::Formula(formula) => {
+                        let fixed = |name: &str| model.params.optional(name).filter(|param| param.swept.is_none());
+                        let expr = formula.expr.given(|name| Some(fixed(name)?.value));
+                        if !expr.is_of_time() {
+                            continue;
+                        }
+                        Survey::of_expression(&expr, timeline)
+                    }
                 };
                 if let Some(time) = survey.pulse() {
                     let pulse = format!("`{name}` has a pulse near t = {time} s that lies between two rows");
