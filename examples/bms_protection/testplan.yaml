@@ -3,6 +3,7 @@
 #     xiloop run testplan.yaml --device '{type: c, sources: [bms.c]}'
 # To see a failure, fit a slower contactor: xiloop run testplan.yaml --set plant.release=0.04
 name: Battery overcurrent protection
+params: {load: 40, short: 300, surge: 200, surge_time: 10 ms}
 plant:
   type: equations
   params: {release: 0.008, rise: 0.002}     # time constants of the contactor's coil and of the load, in seconds
@@ -23,16 +24,27 @@ device:
     suspect_for: if(suspect, suspect_for + dt, 0)
     tripped: tripped or suspect_for > debounce + dt / 2
     closed: not tripped
+units: {current: A, demand: A}
 sensors:
   current: {noise: 0.5, resolution: 0.25, gain: 1}
-duration: 0.6
 scenarios:
-  - {name: short_circuit, inputs: {demand: {steps: [[0, 40], [0.1, 300], [0.3, 40]]}}}
-  - {name: inrush, inputs: {demand: 40 + 160 * (0.1 <= t < 0.11)}}
+  - name: short_circuit
+    sequence:
+      - {name: driving, for: 100 ms, inputs: {demand: load}}
+      - {name: shorted, for: 200 ms, inputs: {demand: short}}
+      - {name: cleared, for: 300 ms, inputs: {demand: load}}
+  - name: inrush
+    sequence:
+      - {name: driving, for: 100 ms, inputs: {demand: load}}
+      - {name: surging, for: surge_time, inputs: {demand: surge}}
+      - {name: settled, for: 200 ms, inputs: {demand: load}}
   - name: broken_sensor
-    description: At 0.2 s a wire comes off, and the reading falls to the bottom of its range.
-    inputs: {demand: 40}
-    sensors: {current: {offset: -1000 * (t >= 0.2), min: -200}}
+    description: A wire comes off, and the reading falls to the bottom of its range.
+    inputs: {demand: load, wire_off: 0}
+    sensors: {current: {offset: -1000 * wire_off, min: -200}}
+    sequence:
+      - {name: driving, for: 200 ms}
+      - {name: broken, for: 400 ms, inputs: {wire_off: 1}}
 sweep:
   tolerances:
     plant.release: {pct: 25}
@@ -48,7 +60,11 @@ requirements:
     hold: end
     scenarios: [short_circuit]
   - {id: BMS-2, description: Rides through 10 ms of inrush, always: closed, scenarios: [inrush]}
-  - {id: BMS-3, description: Stays latched once the fault has gone, never: closed, from: 0.3, scenarios: [short_circuit]}
+  - id: BMS-3
+    description: Stays latched once the fault has gone
+    never: closed
+    during: cleared
+    scenarios: [short_circuit]
   - id: BMS-4
     description: Opens within 30 ms of an implausible reading
     when: current_sensed < -150
