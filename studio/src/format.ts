@@ -1,6 +1,6 @@
 /** Numbers and times for people. */
 
-import { isCondition, metricUnit } from "./plan/units";
+import { isCondition, type Measure, measuredUnit, metricUnit } from "./plan/units";
 
 export const NOTHING = "–";
 
@@ -17,13 +17,16 @@ export const withUnit = (value: number | null | undefined, unit: string) =>
   value == null || !unit ? figure(value) : `${figure(value)}${unit === "°" ? "" : "\u00a0"}${unit}`;
 
 /** What a check measured. Digits are added until it no longer reads as a bound that it is not. */
-export function measured(check: { measured?: number | null; never: boolean; margin?: number | null }, metric = "") {
-  const unit = metricUnit(metric);
-  if (check.never) return unit === "s" ? "never" : "∞";
+export function measured(
+  check: { measured?: number | null; never: boolean; margin?: number | null },
+  rule: Measure = { metric: "" },
+) {
+  const unit = measuredUnit(rule);
+  if (check.never) return metricUnit(rule.metric) === "s" ? "never" : "∞";
   if (check.measured == null) return NOTHING;
   const closeness = check.margin ? Math.ceil(Math.log10(Math.abs(check.measured / check.margin))) + 1 : 0;
   // What a condition measures is its distance from being broken.
-  const kind = isCondition(metric) ? "margin " : "";
+  const kind = isCondition(rule.metric) ? "margin " : "";
   return `${kind}${figure(check.measured, Math.min(12, Math.max(4, closeness)))}${unit && `\u00a0${unit}`}`;
 }
 

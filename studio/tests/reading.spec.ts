@@ -34,7 +34,7 @@ test("lists and maps read back as they are shown", () => {
 });
 
 test("rounding never puts a figure on the good side of its bound", () => {
-  expect(measured({ measured: 30.0004, margin: -0.0004, never: false }, "")).toBe("30.0004");
+  expect(measured({ measured: 30.0004, margin: -0.0004, never: false })).toBe("30.0004");
   expect(percent(0.999999)).toBe("99.99\u00a0%");
 });
 

@@ -16,4 +16,5 @@ test("links wait to be connected, and code to be allowed, wherever a plan names 
     expect(DEVICES.filter((type) => holdsCode(planWith(type), catalog))).toEqual(["c", "fmu", "rig:Law", "process"]);
   }
   expect(PLANTS.filter((plant) => holdsCode({ plant }, catalog))).toEqual(["fmu", "rig:Tank"]);
+  expect(holdsCode({ plant: [{ type: "equations" }, { type: "fmu" }] }, catalog)).toBe(true);
 });

@@ -1,7 +1,8 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Check, RunView } from "../api/types";
 import { Button } from "../parts/Button";
-import { unitOf } from "../plan/units";
+import type { Value } from "../plan/json";
+import { signalUnit } from "../plan/units";
 import { figureOf, lanesOf } from "./lanes";
 import { PlotStack } from "./PlotStack";
 import { singleLoop, wiringOf } from "./wiring";
@@ -12,6 +13,8 @@ interface Props {
   run: RunView;
   /** The plant's type, which gives signals their units. */
   plant: string;
+  /** The plan's own, by signal. */
+  units: Value;
   /** The checks whose limits are drawn. */
   checks: Check[];
   pinned?: RunView | null;
@@ -20,7 +23,7 @@ interface Props {
 }
 
 /** A run's signals over time. */
-export function Trace({ run, plant, checks, pinned, duration }: Props) {
+export function Trace({ run, plant, units, checks, pinned, duration }: Props) {
   const [chosen, setChosen] = useState(new Map<string, boolean>());
   const { lanes, figures } = useMemo(() => {
     const wiring = run.circuit ? wiringOf(run.circuit) : singleLoop(run);
@@ -32,9 +35,12 @@ export function Trace({ run, plant, checks, pinned, duration }: Props) {
       lanes,
       figures: lanes
         .filter(({ shown }) => shown)
-        .map((lane) => ({ ...figureOf(lane, run, wiring, checks, pinned), unit: unitOf(plant, lane.signal) })),
+        .map((lane) => ({
+          ...figureOf(lane, run, wiring, checks, pinned),
+          unit: signalUnit(units, plant, lane.signal),
+        })),
     };
-  }, [run, plant, checks, pinned, chosen]);
+  }, [run, plant, units, checks, pinned, chosen]);
   const [start = 0, end = 0] = [run.t[0], duration ?? run.t.at(-1)];
   return (
     <div class="trace">

@@ -2,7 +2,7 @@
 
 import type { Check, RunView } from "../api/types";
 import { figure as format } from "../format";
-import { type Figure, type Line, type Range, resample } from "./figure";
+import { type Figure, type Line, type Range, resample, type Rule } from "./figure";
 import type { Wiring } from "./wiring";
 
 /** The band of the settling time that every run reports. */
@@ -14,9 +14,9 @@ export interface Lane {
   isCommand: boolean;
 }
 
-/** Each controlled signal with its reference, then those that `checks` are about, then commands, then the rest. */
+/** Each controlled signal with its reference, then those that `checks` are about, commands, outputs, and the rest. */
 export function lanesOf(run: RunView, wiring: Wiring, checks: Check[]): Lane[] {
-  const { aliases, channels, written } = wiring;
+  const { aliases, channels, written, observed } = wiring;
   const names = run.signals.map(({ name }) => name).filter((name) => wiring.signals.includes(name));
   const own = (name: string) => aliases.get(name) ?? name;
 
@@ -24,7 +24,14 @@ export function lanesOf(run: RunView, wiring: Wiring, checks: Check[]): Lane[] {
   const judged = checks.flatMap(({ guides }) => guides.map(({ signal }) => own(signal)));
   const isShownElsewhere = (name: string) =>
     channels.has(name) || (loops.some(({ reference }) => reference === name) && !judged.includes(name));
-  const order = [...loops.map(({ signal }) => signal), own("measurement"), ...judged, ...written, ...names];
+  const order = [
+    ...loops.map(({ signal }) => signal),
+    own("measurement"),
+    ...judged,
+    ...written,
+    ...observed,
+    ...names,
+  ];
   return [...new Set(order)]
     .filter((signal) => names.includes(signal) && !isShownElsewhere(signal))
     .map((signal) => ({
@@ -39,6 +46,13 @@ function settlingBand(reference: Line["values"], signal: Line["values"]): Range 
   if (target == null || start == null || reference.some((value) => value !== target)) return undefined;
   const half = Math.abs(target - start) * USUAL_BAND;
   return [target - half, target + half];
+}
+
+/** When the run went wrong. A timeout fails every check, though none of them broke; a pass's `t` is when it held. */
+function momentsOf(run: RunView, checks: Check[]): Rule[] {
+  const moment = (what: string, at: number): Rule => ({ at, label: `${what} at ${format(at)} s`, ink: "fail" });
+  if (run.status === "timeout") return [moment("timed out", run.t.at(-1) ?? 0)];
+  return checks.flatMap(({ id, t, verdict }) => (t != null && verdict === "FAIL" ? [moment(`${id} broke`, t)] : []));
 }
 
 export function figureOf(
@@ -72,10 +86,6 @@ export function figureOf(
         .filter(({ signal }) => isThis(signal))
         .map(({ value, label }) => ({ at: value, label: label && `${check.id}: ${label}`, ink: ink(check) })),
     ),
-    moments: checks.flatMap((check) =>
-      check.t != null && check.verdict === "FAIL" && isHere(check)
-        ? [{ at: check.t, label: `${check.id} broke at ${format(check.t)} s`, ink: "fail" as const }]
-        : [],
-    ),
+    moments: momentsOf(run, checks.filter(isHere)),
   };
 }

@@ -24,7 +24,8 @@ export interface Shown {
 
 /** Moves in steps, so that the axis holds still while a slider moves the trace. */
 function roomFor([low, high]: Range): Range {
-  const span = Math.max(high - low, Math.abs(high) * 1e-6) || 1;
+  // A constant, such as an input that is held, gets a range with round labels.
+  const span = Math.max(high - low, Math.abs(high) * (high > low ? 1e-6 : 0.5)) || 1;
   const step = roundUp(span / 20);
   const room = high > low ? span * 0.04 : span;
   return [Math.floor((low - room) / step) * step, Math.ceil((high + room) / step) * step];

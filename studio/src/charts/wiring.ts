@@ -2,6 +2,8 @@
 
 import type { Circuit, RunView } from "../api/types";
 
+type Stage = Circuit["nodes"][number]["stage"];
+
 export interface Wiring {
   /** Each signal by its own name. A run has some of them under further names too. */
   signals: string[];
@@ -11,6 +13,8 @@ export interface Wiring {
   loops: { reference: string; signal: string }[];
   /** What the devices write. */
   written: string[];
+  /** What the plants put out, and what the plan derives. */
+  observed: string[];
   /** What goes into each sensor and actuator, by what comes out. */
   channels: Map<string, string>;
 }
@@ -21,13 +25,14 @@ export const singleLoop = ({ signals }: RunView): Wiring => ({
   aliases: new Map(),
   loops: [{ reference: "setpoint", signal: "measurement" }],
   written: ["command"],
+  observed: [],
   channels: new Map(),
 });
 
 export function wiringOf({ signals, nodes, setpoint, measurement, command }: Circuit): Wiring {
   const nameOf = (place: number | null | undefined) => (place == null ? "" : (signals[place] ?? ""));
-  const inStage = (...stages: Circuit["nodes"][number]["stage"][]) =>
-    nodes.filter(({ stage }) => stages.includes(stage));
+  const inStage = (...stages: Stage[]) => nodes.filter(({ stage }) => stages.includes(stage));
+  const writtenIn = (...stages: Stage[]) => inStage(...stages).flatMap(({ writes }) => writes.map(nameOf));
   const channels = new Map(
     inStage("sensor", "actuator").map(({ reads, writes }) => [nameOf(writes[0]), nameOf(reads[0]?.signal)]),
   );
@@ -40,7 +45,8 @@ export function wiringOf({ signals, nodes, setpoint, measurement, command }: Cir
     signals,
     aliases: new Map(aliases.filter(([, own]) => own)),
     loops: [...pids, { reference: nameOf(setpoint), signal: nameOf(measurement) }],
-    written: inStage("device").flatMap(({ writes }) => writes.map(nameOf)),
+    written: writtenIn("device"),
+    observed: writtenIn("plant", "signal"),
     channels,
   };
 }

@@ -25,9 +25,7 @@ const EFFECTS = {
 export function ChannelPanel({ group, title }: { group: "sensors" | "actuators"; title: string }) {
   const { plan } = useStore().work;
   const devices = devicesOf(plan);
-  const outputs = outputsOf(plan);
-  const sensed = outputs.length ? outputs : ["measurement"];
-  const signals = group === "sensors" ? sensed : devices.flatMap((device) => device.writes);
+  const signals = group === "sensors" ? outputsOf(plan) : devices.flatMap((device) => device.writes);
   const offers = signals.flatMap((signal) => Object.entries(EFFECTS).map(([key, start]) => ({ signal, key, start })));
   const free = offers.filter(({ signal, key }) => getIn(plan, [group, signal, key]) === undefined);
   const add = (place: string) => {
@@ -38,6 +36,7 @@ export function ChannelPanel({ group, title }: { group: "sensors" | "actuators";
     ({ signal, key }, i) => [String(i), signals.length > 1 ? `${signal}: ${key}` : key] as const,
   );
   const parameters = channelParameters(plan);
+  if (!signals.length && !plan[group]) return null;
   return (
     <section class="panel" aria-label={title}>
       <header>

@@ -1,6 +1,6 @@
 import { Problems } from "../fields/Problems";
 import { Select } from "../fields/Select";
-import type { Device } from "../plan/loop";
+import { type Device, NONE } from "../plan/loop";
 import { retype } from "../plan/templates";
 import { edit } from "../state/editing";
 import { tell } from "../state/notice";
@@ -20,7 +20,8 @@ const TYPES = [
 const PYTHON = "Python class…";
 
 export function DevicePanel({ device }: { device: Device }) {
-  const { catalog } = useStore();
+  const { work, catalog } = useStore();
+  const isListed = Array.isArray(work.plan.device);
   const classes = Object.keys(catalog.classes.devices);
   const choose = (type: string) => {
     if (type !== PYTHON) edit(device.at, retype(device, type, catalog));
@@ -35,7 +36,7 @@ export function DevicePanel({ device }: { device: Device }) {
         <Select
           label="Device type"
           value={device.type}
-          options={[...TYPES, ...(classes.length ? classes : [PYTHON])]}
+          options={[...TYPES, ...(classes.length ? classes : [PYTHON]), ...(isListed ? [] : [[NONE, "None"] as const])]}
           onChange={choose}
         />
       </header>
@@ -47,7 +48,11 @@ export function DevicePanel({ device }: { device: Device }) {
       <Problems at={device.at} exactly />
       <Problems at={[...device.at, "type"]} />
       <Problems at={[...device.at, "params"]} exactly />
-      <DeviceSettings key={device.type} device={device} />
+      {device.type === NONE ? (
+        <p class="hint">The scenario's inputs alone drive the plant.</p>
+      ) : (
+        <DeviceSettings key={device.type} device={device} />
+      )}
     </section>
   );
 }

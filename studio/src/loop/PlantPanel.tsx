@@ -1,6 +1,6 @@
 import { Problems } from "../fields/Problems";
 import { Select } from "../fields/Select";
-import { typeOf } from "../plan/loop";
+import { NONE, typeOf } from "../plan/loop";
 import { newPlant } from "../plan/templates";
 import { edit } from "../state/editing";
 import { useStore } from "../state/store";
@@ -14,6 +14,7 @@ const NAMES: Record<string, string> = {
   state_space: "State space",
   equations: "Equations",
   fmu: "FMU",
+  [NONE]: "None",
 };
 
 export function PlantPanel() {
@@ -38,7 +39,11 @@ export function PlantPanel() {
       <Problems at={["plant"]} exactly />
       <Problems at={["plant", "type"]} />
       <Problems at={["plant", "params"]} exactly />
-      <PlantSettings key={type} type={type} />
+      {type === NONE ? (
+        <p class="hint">The scenario's inputs alone drive the devices.</p>
+      ) : (
+        <PlantSettings key={type} type={type} />
+      )}
     </section>
   );
 }

@@ -1,8 +1,8 @@
 import { Setting } from "../fields/Setting";
 import { figure } from "../format";
 import { codecs } from "../plan/codecs";
-import { getIn } from "../plan/json";
-import { coefficientsOf, numberOf } from "../plan/numbers";
+import { getIn, text } from "../plan/json";
+import { numberOf } from "../plan/numbers";
 import { defaultsOf } from "../plan/parameters";
 import { useStore } from "../state/store";
 import { Polynomial } from "./Polynomial";
@@ -11,7 +11,7 @@ export function TransferFunction() {
   const { work, catalog } = useStore();
   const defaults = defaultsOf(catalog, "plant", "transfer_function");
   const param = (name: string) => getIn(work.plan, ["plant", "params", name]) ?? defaults[name];
-  const delay = numberOf(param("delay"));
+  const delay = numberOf(param("delay")) ?? text(param("delay"));
   const field = (name: string, label: string) => (
     <Setting
       at={["plant", "params", name]}
@@ -27,14 +27,14 @@ export function TransferFunction() {
           <i>G</i>(<i>s</i>) =
         </span>
         <span class="fraction">
-          <Polynomial coefficients={coefficientsOf(param("num"))} />
-          <Polynomial coefficients={coefficientsOf(param("den"))} />
+          <Polynomial value={param("num")} />
+          <Polynomial value={param("den")} />
         </span>
         {delay ? (
           <span>
             e
             <sup>
-              −{figure(delay)}
+              −{typeof delay === "number" ? figure(delay) : `(${delay})`}
               <i>s</i>
             </sup>
           </span>
@@ -42,7 +42,9 @@ export function TransferFunction() {
       </div>
       {field("num", "Numerator")}
       {field("den", "Denominator")}
-      <p class="hint">Coefficients in descending powers of s, with spaces between.</p>
+      <p class="hint">
+        Coefficients in descending powers of s, with spaces between; with expressions, <code>[tau, 1]</code>.
+      </p>
     </>
   );
 }

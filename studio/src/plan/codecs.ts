@@ -22,13 +22,21 @@ function readNumber(typed: string): Value {
   return (isLong ? undefined : plainNumber(pointed)) ?? (pointed || undefined);
 }
 
+const readList = (typed: string) => (/^\s*\[/.test(typed) ? readFlow(typed) : undefined);
+
 function readCoefficients(typed: string): Value {
   const words = typed.trim().split(/[\s;]+/);
   const byWord = words.map(readNumber).map((value) => (typeof value === "number" ? value : undefined));
   // `1, 2` is two numbers, and `0,5 1` has a decimal comma.
   const spaced = /,\s/.test(typed) ? undefined : allNumbers(byWord);
   const mixed = /,\s/.test(typed) && /,\d/.test(typed);
-  return spaced ?? (mixed ? undefined : coefficientsOf(typed)) ?? typed;
+  return spaced ?? (mixed ? undefined : coefficientsOf(typed)) ?? readList(typed) ?? typed;
+}
+
+/** An expression may have spaces of its own, so a list that holds one has brackets and commas. */
+function showCoefficients(value: Json): string {
+  const hasText = Array.isArray(value) && value.some((item) => typeof item === "string");
+  return hasText ? showFlow(value) : items(value).map(show).join(" ");
 }
 
 function readNames(typed: string): Value {
@@ -42,7 +50,7 @@ export const codecs = {
   /** A number, an expression, or a list or map. */
   any: { show, read: (typed) => (/^\s*[[{]/.test(typed) ? (readFlow(typed) ?? typed) : readNumber(typed)) },
   names: { show: (value) => items(value).map(show).join(", "), read: readNames },
-  coefficients: { show: (value) => items(value).map(show).join(" "), read: readCoefficients },
+  coefficients: { show: showCoefficients, read: readCoefficients },
 } satisfies Record<string, Codec>;
 
 /** For a key that must stay, and keep its place, while its field is empty. */

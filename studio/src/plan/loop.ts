@@ -7,6 +7,9 @@ import { numberOf } from "./numbers";
 /** The type under which the catalog has the traits of every class. */
 const ANY_CLASS = "module:Class";
 
+/** What stands for the plant or the device of a plan that has none. */
+export const NONE = "none";
+
 export const isClass = (type: string) => type.includes(":");
 
 export function typeOf(part: Value, fallback = ""): string {
@@ -20,6 +23,8 @@ const traitsOf = ({ traits }: Catalog, role: keyof Catalog["traits"], type: stri
 
 /** Whether a device of this type is another program or a board. */
 export const isLink = (type: string, catalog: Catalog) => traitsOf(catalog, "devices", type)?.pace === "linked";
+
+export const USUAL_WIRING = { reads: ["setpoint", "measurement"], writes: ["command"] };
 
 export interface Device {
   at: Path;
@@ -36,22 +41,38 @@ export function devicesOf(plan: Plan): Device[] {
   const specs: Value[] = Array.isArray(plan.device) ? plan.device : [plan.device];
   return specs.map((spec, place) => {
     const name = text(getIn(spec, ["name"]));
-    const signals = (key: string, usual: string[]) => items(getIn(spec, [key]) ?? usual).map(text);
+    const type = typeOf(spec, "pid");
+    const signals = (key: "reads" | "writes") =>
+      type === NONE ? [] : items(getIn(spec, [key]) ?? USUAL_WIRING[key]).map(text);
     return {
       at: Array.isArray(plan.device) ? ["device", place] : ["device"],
       spec,
-      type: typeOf(spec, "pid"),
+      type,
       name,
       prefix: specs.length > 1 ? `device.${name}` : "device",
-      reads: signals("reads", ["setpoint", "measurement"]),
-      writes: signals("writes", ["command"]),
+      reads: signals("reads"),
+      writes: signals("writes"),
     };
   });
 }
 
-/** The outputs that the plan lists for its plant. */
+export type Plant = Omit<Device, "reads" | "writes">;
+
+export function plantsOf(plan: Plan): Plant[] {
+  const specs: Value[] = Array.isArray(plan.plant) ? plan.plant : [plan.plant];
+  return specs.map((spec, place) => {
+    const name = text(getIn(spec, ["name"]));
+    const at = Array.isArray(plan.plant) ? ["plant", place] : ["plant"];
+    return { at, spec, type: typeOf(spec), name, prefix: specs.length > 1 ? `plant.${name}` : "plant" };
+  });
+}
+
+/** The outputs of the plan's plants. One that lists none has `measurement`. */
 export const outputsOf = (plan: Plan) =>
-  items(getIn(plan, ["plant", "outputs"])).flatMap((item) => (isMap(item) ? Object.keys(item) : [text(item)]));
+  plantsOf(plan)
+    .filter(({ type }) => type !== NONE)
+    .flatMap(({ spec }) => items(getIn(spec, ["outputs"]) ?? "measurement"))
+    .flatMap((item) => (isMap(item) ? Object.keys(item) : [text(item)]));
 
 /** Every device that a run would reach, those of `matches` requirements too. */
 function specsOf(plan: Plan): Value[] {
@@ -72,9 +93,9 @@ export const needsDisk = (plan: Plan) =>
 
 /** Whether running it runs code that it names. */
 export function holdsCode(plan: Plan, catalog: Catalog): boolean {
-  const plant = traitsOf(catalog, "plants", typeOf(plan.plant));
+  const plants = plantsOf(plan).map(({ type }) => traitsOf(catalog, "plants", type));
   const devices = specsOf(plan).map((spec) => traitsOf(catalog, "devices", typeOf(spec)));
-  return [plant, ...devices].some((traits) => traits?.runs_code);
+  return [...plants, ...devices].some((traits) => traits?.runs_code);
 }
 
 /** Whether its results can change while the plan does not. */
@@ -91,14 +112,19 @@ export const scenarioNames = (plan: Plan) => items(plan.scenarios).map((each) =>
 /** The place of the scenario with this name, or else of the first. */
 export const scenarioPlace = (plan: Plan, name: string) => Math.max(0, scenarioNames(plan).indexOf(name));
 
+export const hasSequence = (scenario: Value) => getIn(scenario, ["sequence"]) !== undefined;
+
 /** Whether a scenario has a `setpoint`, or lacks one that a device reads, as it does while its box is empty. */
 export function takesSetpoint(plan: Plan, place: number): boolean {
   const has = (...keys: string[]) => getIn(plan, ["scenarios", place, ...keys]) !== undefined;
   const isIn = (key: "reads" | "writes") => devicesOf(plan).some((device) => device[key].includes("setpoint"));
-  return has("setpoint") || !has("inputs") || (isIn("reads") && !isIn("writes") && !has("inputs", "setpoint"));
+  const hasNoStimulus = !has("inputs") && !has("sequence");
+  return has("setpoint") || hasNoStimulus || (isIn("reads") && !isIn("writes") && !has("inputs", "setpoint"));
 }
 
-export function timingOf(plan: Plan, place: number): { duration: number; dt: number } {
+/** A sequence decides for itself how long it runs, so it has no duration here. */
+export function timingOf(plan: Plan, place: number): { duration: number | undefined; dt: number } {
   const seconds = (key: string) => numberOf(getIn(plan, ["scenarios", place, key]) ?? plan[key]);
-  return { duration: seconds("duration") ?? 0, dt: seconds("dt") ?? 0.001 };
+  const duration = hasSequence(getIn(plan, ["scenarios", place])) ? undefined : (seconds("duration") ?? 0);
+  return { duration, dt: seconds("dt") ?? 0.001 };
 }

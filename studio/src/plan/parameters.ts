@@ -2,7 +2,7 @@
 
 import type { Catalog } from "../api/types";
 import { entries, getIn, type Json, type JsonMap, type Path, type Plan, setIn, text, type Value } from "./json";
-import { devicesOf, isClass, typeOf } from "./loop";
+import { devicesOf, isClass, plantsOf, typeOf } from "./loop";
 import { coefficientsOf, numberOf } from "./numbers";
 import { unitOf } from "./units";
 
@@ -77,7 +77,7 @@ export function partParameters({ plan, folder }: Placed, catalog: Catalog, at: P
     const isPolynomial = type === "transfer_function" && ["num", "den"].includes(name);
     const isMatrix = type === "state_space" && ["A", "B", "C", "D"].includes(name);
     if (!isPolynomial && !isMatrix) return [parameter];
-    const value = isPolynomial ? coefficientsOf(given ?? usual) : given;
+    const value = isPolynomial ? (coefficientsOf(given ?? usual) ?? given) : given;
     return Array.isArray(value) ? elements(parameter, value, { at: place, value }) : [];
   });
 }
@@ -97,9 +97,22 @@ export function channelParameters(plan: Plan): Parameter[] {
   );
 }
 
+/** The plan's own `params`. An emptied one keeps its place, since each may use those before it. */
+export const ownParameters = (plan: Plan): Parameter[] =>
+  entries(plan.params).map(([name, given]) => ({
+    path: `params.${name}`,
+    name,
+    at: ["params", name],
+    given,
+    fallback: undefined,
+    unit: text(getIn(plan.units, [name])),
+    whole: { at: ["params"], value: plan.params ?? {} },
+  }));
+
 export const parametersOf = (work: Placed, catalog: Catalog): Parameter[] => [
+  ...ownParameters(work.plan),
   ...devicesOf(work.plan).flatMap((device) => partParameters(work, catalog, device.at, device.prefix)),
-  ...partParameters(work, catalog, ["plant"], "plant"),
+  ...plantsOf(work.plan).flatMap((plant) => partParameters(work, catalog, plant.at, plant.prefix)),
   ...channelParameters(work.plan),
 ];
 

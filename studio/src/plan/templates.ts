@@ -1,8 +1,8 @@
 /** What a part of a plan starts as when its type is chosen: something that runs. */
 
 import type { Catalog } from "../api/types";
-import { entries, getIn, isMap, type JsonMap, omit, pick, type Plan, type Value } from "./json";
-import { type Device, isClass } from "./loop";
+import { entries, getIn, isMap, type Json, type JsonMap, omit, pick, type Plan, type Value } from "./json";
+import { type Device, isClass, NONE, USUAL_WIRING } from "./loop";
 import { defaultsOf } from "./parameters";
 
 export const GAINS = ["kp", "ki", "kd"];
@@ -29,7 +29,7 @@ const PLANTS: Record<string, JsonMap> = {
   },
 };
 
-export const newPlant = (type: string): JsonMap => ({ type, ...PLANTS[type] });
+export const newPlant = (type: string): Json => (type === NONE ? NONE : { type, ...PLANTS[type] });
 
 export const NEW_PLAN: Plan = {
   name: "New plan",
@@ -40,7 +40,8 @@ export const NEW_PLAN: Plan = {
 };
 
 /** The device as another type, wired as before, with those of its parameters that the new type can take. */
-export function retype(device: Device, type: string, catalog: Catalog): JsonMap {
+export function retype(device: Device, type: string, catalog: Catalog): Json {
+  if (type === NONE) return NONE;
   const base = { type, ...pick(device.spec, ["name", "reads", "writes", "period"]) };
   const given = getIn(device.spec, ["params"]);
   if (type === "pid" || isClass(type)) {
@@ -48,8 +49,9 @@ export function retype(device: Device, type: string, catalog: Catalog): JsonMap 
   }
   if (type === "fmu") return base;
   if (type === "equations") {
-    const [reference = "0", measured = "0"] = device.reads;
-    const each_tick = Object.fromEntries(device.writes.map((name) => [name, `kp * (${reference} - ${measured})`]));
+    const { reads, writes } = device.type === NONE ? USUAL_WIRING : device;
+    const [reference = "0", measured = "0"] = reads;
+    const each_tick = Object.fromEntries(writes.map((name) => [name, `kp * (${reference} - ${measured})`]));
     return { ...base, params: { kp: getIn(given, ["kp"]) ?? 2 }, each_tick };
   }
   // Firmware keeps whatever it was last sent, so the gains that the PID took by default are spelt out.
@@ -66,7 +68,7 @@ export function retype(device: Device, type: string, catalog: Catalog): JsonMap 
 export const CONDITIONS = ["always", "never", "eventually"] as const;
 export const FORMS = ["metric", ...CONDITIONS, "when", "matches"] as const;
 export type Form = (typeof FORMS)[number];
-const COMMON = ["id", "description", "scenarios", "from", "to", "min_yield", "confidence"];
+const COMMON = ["id", "description", "scenarios", "during", "from", "to", "min_yield", "confidence"];
 
 export const formOf = (requirement: Value): Form =>
   FORMS.find((form) => isMap(requirement) && form in requirement) ?? "metric";
@@ -83,5 +85,19 @@ export function reform(requirement: Value, form: Form): JsonMap {
   return { ...pick(requirement, COMMON), ...rule };
 }
 
-/** The requirement on another metric. Its bounds were in the units of the old one, so they go. */
-export const withMetric = (requirement: Value, metric: string): JsonMap => ({ ...pick(requirement, COMMON), metric });
+export const isMargin = (metric: string) => /_margin_|^bandwidth_hz$/.test(metric);
+
+export const isAtFrequency = (metric: string) => ["amplitude", "gain_db", "phase_deg", "thd_pct"].includes(metric);
+
+const OF_ONE_SIGNAL = ["final", "min", "max", "mean", "rms", "ripple", "amplitude", "thd_pct"];
+
+/** The requirement on another metric, with what that can take. Its bounds were in the old one's units, so they go. */
+export function withMetric(requirement: Value, metric: string, catalog: Catalog): JsonMap {
+  const keepsSignal = metric in catalog.metrics && !isMargin(metric) && !metric.endsWith("_command");
+  return {
+    ...pick(requirement, COMMON),
+    metric,
+    ...(keepsSignal && pick(requirement, OF_ONE_SIGNAL.includes(metric) ? ["signal"] : ["signal", "reference"])),
+    ...(isAtFrequency(metric) && pick(requirement, ["hz"])),
+  };
+}

@@ -39,7 +39,8 @@ export function CampaignBar({ label }: { label: string }) {
           <b>{counted(outline.runs, "run")}</b>
           <span class="muted">
             {" "}
-            = {factors?.join(" × ")} · {count(checked.rows)} rows
+            = {factors?.join(" × ")} · {outline.scenarios.some(({ steps }) => steps?.length) && "at most "}
+            {count(checked.rows)} rows
           </span>
         </p>
       )}

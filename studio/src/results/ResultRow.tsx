@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import type { Counts, Verdict, Worst } from "../api/types";
+import type { Counts, RequirementOutline, Verdict, Worst } from "../api/types";
 import { count, measured } from "../format";
 import { Badge } from "../parts/Badge";
 import { Message } from "../parts/Message";
@@ -10,17 +10,17 @@ interface Props {
   verdict: Verdict | null;
   checks: Counts;
   worst: Worst | null | undefined;
-  metric: string | undefined;
+  rule: RequirementOutline | undefined;
   isChosen: boolean;
   onChoose: () => void;
 }
 
-export function ResultRow({ children, verdict, checks, worst, metric, isChosen, onChoose }: Props) {
+export function ResultRow({ children, verdict, checks, worst, rule, isChosen, onChoose }: Props) {
   return (
     <>
       <tr class={isChosen ? "choosable chosen" : "choosable"} onClick={onChoose}>
         {children}
-        <td class="right">{worst && measured(worst, metric)}</td>
+        <td class="right">{worst && measured(worst, rule)}</td>
         <td class="right">
           {count(checks.passed)} / {count(checks.total)}
         </td>

@@ -39,14 +39,13 @@ export function Results({ evidence, holds }: { evidence: Evidence; holds: boolea
           <tbody>
             {page.rows.map(([{ id, verdict, checks, worst, scenarios }]) => {
               const rule = campaign.outline.requirements.find((each) => each.id === id);
-              const metric = rule?.metric;
               const choose = (run: Worst | null | undefined) => () => setChosen(run ? { id, run: run.run } : null);
               const isOpen = chosen?.id === id;
               const listed = isOpen && scenarios.length > 1 ? scenarios : [];
               return (
                 <Fragment key={id}>
                   <ResultRow
-                    {...{ checks, worst, metric }}
+                    {...{ checks, worst, rule }}
                     verdict={holds ? verdict : null}
                     isChosen={isOpen && !listed.length}
                     onChoose={choose(isOpen ? null : worst)}
@@ -72,7 +71,7 @@ export function Results({ evidence, holds }: { evidence: Evidence; holds: boolea
                         key={each.worst.run}
                         checks={each.checks}
                         worst={{ ...each.worst, note: null }}
-                        metric={metric}
+                        rule={rule}
                         verdict={holds ? each.verdict : null}
                         isChosen={chosen?.run === each.worst.run}
                         onChoose={choose(each.worst)}

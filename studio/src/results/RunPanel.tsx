@@ -39,7 +39,7 @@ export function RunPanel({ evidence, run, requirement, holds, onClose, onSend }:
 
   const saveCsv = () =>
     attempt(saveFile(`${fileName(value?.scenario ?? "run")}.${run}.csv`, api.csv(id, run, mayRunCode)));
-  const metricOf = (check: string) => campaign.outline.requirements.find((each) => each.id === check)?.metric;
+  const ruleOf = (check: string) => campaign.outline.requirements.find((each) => each.id === check);
   return (
     <section class="card run-panel" aria-label="Run" ref={panel}>
       <header>
@@ -69,13 +69,18 @@ export function RunPanel({ evidence, run, requirement, holds, onClose, onSend }:
             {(requirement ? marked : value.checks).map((check) => (
               <span key={check.id} title={check.note ?? undefined}>
                 <Badge verdict={holds ? check.verdict : null} /> {check.id}{" "}
-                <span class="muted">{measured(check, metricOf(check.id))}</span>
-                {check.verdict === "FAIL" && check.t != null && requirement && `, broken at ${figure(check.t)} s`}
+                <span class="muted">{measured(check, ruleOf(check.id))}</span>
+                {check.verdict === "FAIL" &&
+                  check.t != null &&
+                  requirement &&
+                  `, ${value.status === "timeout" ? "timed out" : "broken"} at ${figure(check.t)} s`}
               </span>
             ))}
           </div>
           {value.status !== "ok" && <Alert text={value.note} />}
-          {value.t.length > 0 && <Trace run={value} plant={campaign.outline.plant} checks={marked} />}
+          {value.t.length > 0 && (
+            <Trace run={value} plant={campaign.outline.plant} units={campaign.outline.units} checks={marked} />
+          )}
         </>
       ) : error instanceof ApiError && error.status === 403 && !mayRunCode ? (
         <Empty

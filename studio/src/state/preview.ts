@@ -71,12 +71,17 @@ async function runAsJob(state: State): Promise<RunView | null> {
   }
 }
 
+/** Only the server can tell how long a sequence may run, and until it has, that may be very long. */
+function mostRows({ work: { plan }, scenario, checked }: State): number {
+  const place = scenarioPlace(plan, scenario);
+  const { duration, dt } = timingOf(plan, place);
+  return duration === undefined ? (checked?.outline?.scenarios[place]?.rows ?? Infinity) : duration / dt;
+}
+
 const runPreview = latest(async () => {
   const state = get();
   if (state.view !== "Tune" || awaitsConnection(state) || state.preview.revision === state.revision) return;
-  const { plan } = state.work;
-  const { duration, dt } = timingOf(plan, scenarioPlace(plan, state.scenario));
-  const isSlow = state.realtime || drivesBoard(state) || duration / dt > MOST_DIRECT_ROWS;
+  const isSlow = state.realtime || drivesBoard(state) || mostRows(state) > MOST_DIRECT_ROWS;
   const direct = async () => api.preview({ ...(await request(state)), envelope: state.envelope });
   const preview = await answer(state.revision, isSlow ? runAsJob(state) : direct());
   const now = get();

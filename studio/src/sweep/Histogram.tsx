@@ -1,10 +1,10 @@
 import type { Histogram as Bins, RequirementOutline } from "../api/types";
 import { counted, figure, withUnit } from "../format";
-import { isCondition, metricUnit } from "../plan/units";
+import { isCondition, measuredUnit } from "../plan/units";
 
 /** What a requirement measured over all runs. A bin that reaches past a bound is drawn as broken. */
 export function Histogram({ bins, rule }: { bins: Bins; rule: RequirementOutline }) {
-  const unit = metricUnit(rule.metric);
+  const unit = measuredUnit(rule);
 
   const { min, max } = isCondition(rule.metric) ? { min: 0, max: null } : rule.bounds;
   const spread = bins.high - bins.low || Math.abs(bins.high) / 50 || 0.01;

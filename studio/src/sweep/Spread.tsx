@@ -32,7 +32,7 @@ export function Spread({
           </span>
           {worst && (
             <button type="button" class="link" onClick={() => onShowRun(worst.run)}>
-              worst {measured(worst, rule.metric)}
+              worst {measured(worst, rule)}
             </button>
           )}
         </p>

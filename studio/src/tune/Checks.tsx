@@ -60,7 +60,7 @@ export function Checks({ run, chosen, onChoose }: Props) {
               </span>
               <span class="line">
                 <span class="muted clipped">{words ?? "\u00a0"}</span>
-                <span class="value">{check && measured(check, rule?.metric)}</span>
+                <span class="value">{check && measured(check, rule)}</span>
               </span>
               {check?.note && check.verdict !== "FAIL" && check.verdict !== "PASS" && (
                 <span class="note">

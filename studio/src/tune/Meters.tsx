@@ -1,7 +1,8 @@
 import type { RunView } from "../api/types";
+import { wiringOf } from "../charts/wiring";
 import { figure } from "../format";
 import { typeOf } from "../plan/loop";
-import { metricUnit, unitOf } from "../plan/units";
+import { metricUnit, signalUnit } from "../plan/units";
 import { useStore } from "../state/store";
 
 const OF_ERROR = ["measurement", "setpoint"] as const;
@@ -23,13 +24,15 @@ export function Meters({ run }: { run: RunView | null }) {
   const signals = traced.length ? traced : checked?.outline?.signals;
   const shown = METERS.filter(([, , , needs]) => needs.every((name) => signals?.includes(name) ?? true));
   if (!shown.length) return null;
+  const aliases = run?.circuit ? wiringOf(run.circuit).aliases : undefined;
   return (
     <dl class="meters" aria-label="Metrics">
       {shown.map(([metric, name, signal]) => {
         const value = run?.metrics[metric];
         // A step that was measured has an overshoot; if it has no such time, that time never came.
         const isNever = value == null && metric.endsWith("_s") && run?.metrics.overshoot_pct != null;
-        const unit = metricUnit(metric) || unitOf(typeOf(work.plan.plant), signal);
+        const unit =
+          metricUnit(metric) || signalUnit(work.plan.units, typeOf(work.plan.plant), aliases?.get(signal) ?? signal);
         return (
           <div key={metric} title={catalog.metrics[metric]} data-metric={metric}>
             <dt>{name}</dt>

@@ -1,11 +1,12 @@
 import type { RunView } from "../api/types";
+import { Duration } from "../fields/Duration";
 import { Field } from "../fields/Field";
 import { Labelled } from "../fields/Labelled";
 import { Select } from "../fields/Select";
 import { Button } from "../parts/Button";
 import { codecs } from "../plan/codecs";
-import { entries, getIn, items, text } from "../plan/json";
-import { scenarioNames, scenarioPlace, takesSetpoint } from "../plan/loop";
+import { entries, getIn, items } from "../plan/json";
+import { hasSequence, scenarioNames, scenarioPlace, takesSetpoint } from "../plan/loop";
 import { tell } from "../state/notice";
 import { awaitsConnection, drivesBoard, rerun, stopPreview } from "../state/preview";
 import { set, useStore } from "../state/store";
@@ -35,8 +36,8 @@ export function TuneBar({ run }: { run: RunView | null }) {
               <Field at={["scenarios", place, "setpoint"]} label="Setpoint" codec={codecs.any} placeholder="setpoint" />
             </Labelled>
           )}
-          <Labelled text="for">
-            <Field at={["scenarios", place, "duration"]} label="Duration" unit="s" placeholder={text(plan.duration)} />
+          <Labelled text={hasSequence(getIn(plan, ["scenarios", place])) ? "for at most" : "for"}>
+            <Duration at={["scenarios", place]} />
           </Labelled>
         </div>
       )}

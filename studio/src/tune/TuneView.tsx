@@ -50,7 +50,14 @@ export function TuneView() {
           <>
             <div class={judged || live ? "response" : "response faded"}>
               {drawn && drawn.t.length > 0 && (
-                <Trace run={drawn} plant={typeOf(plan.plant)} checks={marked} pinned={pinned} duration={duration} />
+                <Trace
+                  run={drawn}
+                  plant={typeOf(plan.plant)}
+                  units={plan.units}
+                  checks={marked}
+                  pinned={pinned}
+                  duration={duration}
+                />
               )}
               {live && <span class="tag">{running ? "Running" : "Stopped before its end"}</span>}
               {!drawn && !trouble && <p class="pending">Running…</p>}

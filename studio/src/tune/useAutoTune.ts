@@ -26,7 +26,9 @@ function firstRanges(parameters: Parameter[]): JsonMap {
   const { plan } = get().work;
   if (entries(plan.tune).length) return Object.fromEntries(entries(plan.tune));
   const gains = parameters.filter(({ name, path }) => GAINS.includes(name) && path.startsWith("device"));
-  const free = gains.filter(({ path }) => getIn(plan, ["sweep", "grid", path]) === undefined);
+  // A gain that is an expression is tuned through the parameters that it reads.
+  const numbers = gains.filter((gain) => valueOf(gain) !== undefined);
+  const free = numbers.filter(({ path }) => getIn(plan, ["sweep", "grid", path]) === undefined);
   return Object.fromEntries(free.map((gain) => [gain.path, rangeFor(gain)]));
 }
 

@@ -4,7 +4,7 @@ import type { Looks } from "../fields/Input";
 import { Labelled } from "../fields/Labelled";
 import { codecs } from "../plan/codecs";
 import { getIn, type Path, text } from "../plan/json";
-import { formOf } from "../plan/templates";
+import { formOf, isMargin } from "../plan/templates";
 import { useStore } from "../state/store";
 import { Coverage } from "./Coverage";
 
@@ -19,16 +19,18 @@ export function RequirementDetails({ at }: { at: Path }) {
     </Labelled>
   );
   const [seconds, signal] = [{ unit: "s" }, { codec: codecs.text, suggestions: checked?.outline?.signals ?? [] }];
-  const isMargin = /_margin_|^bandwidth_hz$/.test(metric);
   return (
     <div class="details">
       <Coverage at={[...at, "scenarios"]} />
+      <Labelled text="During">
+        <Expression optional at={[...at, "during"]} label="During" placeholder="the whole run" />
+      </Labelled>
       {field("from", "Window from", "start", seconds)}
       {field("to", "Window to", "end", seconds)}
-      {isMargin && field("open_at", "Loop opened at", "command", signal)}
-      {((form === "metric" && !isMargin) || form === "matches") &&
+      {isMargin(metric) && field("open_at", "Loop opened at", "command", signal)}
+      {((form === "metric" && !isMargin(metric)) || form === "matches") &&
         field("signal", "Signal", metric.endsWith("_command") ? "command" : "measurement", signal)}
-      {form === "metric" && !isMargin && field("reference", "Reference", "setpoint", signal)}
+      {form === "metric" && !isMargin(metric) && field("reference", "Reference", "setpoint", signal)}
       {metric === "settling_time_s" && field("band_pct", "Band", "2", { unit: "%" })}
       {metric === "settling_time_s" && field("band", "Or absolute band", "")}
       {form === "when" && (

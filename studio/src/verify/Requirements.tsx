@@ -14,7 +14,7 @@ import { EditorRow } from "./EditorRow";
 import { RequirementDetails } from "./RequirementDetails";
 import { Rule } from "./Rule";
 
-const IN_THE_ROW = ["id", "description", "min", "max", "then", "within", ...FORMS];
+const IN_THE_ROW = ["id", "description", "hz", "min", "max", "then", "within", ...FORMS];
 
 export function Requirements() {
   const requirements = items(useStore().work.plan.requirements);

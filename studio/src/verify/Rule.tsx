@@ -3,7 +3,7 @@ import { Field } from "../fields/Field";
 import { Labelled } from "../fields/Labelled";
 import { Select } from "../fields/Select";
 import { entries, getIn, type Path, text } from "../plan/json";
-import { type Form, formOf, FORMS, reform, withMetric } from "../plan/templates";
+import { type Form, formOf, FORMS, isAtFrequency, reform, withMetric } from "../plan/templates";
 import { metricUnit } from "../plan/units";
 import { edit } from "../state/editing";
 import { useStore } from "../state/store";
@@ -17,7 +17,7 @@ export function Rule({ at }: { at: Path }) {
   const metrics = [...Object.keys(catalog.metrics), ...entries(work.plan.metrics).map(([name]) => name)];
   const metric = metrics.find((name) => name.toLowerCase() === written.toLowerCase()) ?? written;
   const choose = (word: string) =>
-    edit(at, metrics.includes(word) ? withMetric(requirement, word) : reform(requirement, word as Form));
+    edit(at, metrics.includes(word) ? withMetric(requirement, word, catalog) : reform(requirement, word as Form));
   const number = (key: string, caption: string, unit: string, placeholder = "") => (
     <Labelled text={caption}>
       <Field at={[...at, key]} label={key} unit={unit} placeholder={placeholder} />
@@ -34,6 +34,7 @@ export function Rule({ at }: { at: Path }) {
       />
       {form === "metric" ? (
         <>
+          {(isAtFrequency(metric) || getIn(requirement, ["hz"]) !== undefined) && number("hz", "at", "Hz")}
           {number("min", "min", metricUnit(metric))}
           {number("max", "max", metricUnit(metric))}
         </>

@@ -1,3 +1,4 @@
+import { Duration } from "../fields/Duration";
 import { Expression } from "../fields/Expression";
 import { Field } from "../fields/Field";
 import { Input } from "../fields/Input";
@@ -8,8 +9,8 @@ import { Pager } from "../parts/Pager";
 import { usePage } from "../parts/usePage";
 import { codecs } from "../plan/codecs";
 import { showFlow } from "../plan/flow";
-import { freshName, items, omit, pick, text } from "../plan/json";
-import { scenarioNames } from "../plan/loop";
+import { freshName, getIn, items, type Json, type JsonMap, omit, pick, text } from "../plan/json";
+import { hasSequence, scenarioNames } from "../plan/loop";
 import { append, renameScenario } from "../state/editing";
 import { useStore } from "../state/store";
 import { EditorRow } from "./EditorRow";
@@ -17,10 +18,20 @@ import { ScenarioDetails } from "./ScenarioDetails";
 
 const IN_THE_ROW = ["name", "description", "setpoint", "disturbance", "duration", "dt"];
 
+/** A sequence by the names of its steps, which fit on a line. */
+const stepsOf = (scenario: Json): JsonMap =>
+  hasSequence(scenario)
+    ? { sequence: items(getIn(scenario, ["sequence"])).map((step) => text(getIn(step, ["name"]))) }
+    : {};
+
 export function Scenarios() {
   const { plan } = useStore().work;
   const [scenarios, names] = [items(plan.scenarios), scenarioNames(plan)];
-  const like = pick(scenarios.at(-1) ?? { setpoint: 1, duration: 3 }, ["setpoint", "inputs", "duration", "dt"]);
+  const last = scenarios.at(-1) ?? { setpoint: 1, duration: 3 };
+  // Requirements may read a sequence's steps, and its steps the rest of the scenario.
+  const like = hasSequence(last)
+    ? omit(last, ["name", "description"])
+    : pick(last, ["setpoint", "inputs", "duration", "dt"]);
   const page = usePage(scenarios);
   const add = () => {
     append(["scenarios"], { name: freshName("scenario_", names), ...like });
@@ -44,7 +55,10 @@ export function Scenarios() {
         </div>
         {page.rows.map(([scenario, i]) => {
           const at = ["scenarios", i];
-          const summary = showFlow(omit(scenario, IN_THE_ROW)).slice(1, -1);
+          const summary = showFlow({ ...stepsOf(scenario), ...omit(scenario, [...IN_THE_ROW, "sequence"]) }).slice(
+            1,
+            -1,
+          );
           return (
             <EditorRow key={i} at={at} name={names[i] ?? ""} summary={summary} details={<ScenarioDetails at={at} />}>
               <Input
@@ -56,7 +70,7 @@ export function Scenarios() {
               />
               <Expression optional at={[...at, "setpoint"]} label="Setpoint" placeholder="none" />
               <Expression optional at={[...at, "disturbance"]} label="Disturbance" placeholder="none" />
-              <Field at={[...at, "duration"]} label="Duration" unit="s" placeholder={text(plan.duration)} />
+              <Duration at={at} />
               <Field
                 at={[...at, "dt"]}
                 label="Tick"
