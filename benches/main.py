@@ -27,6 +27,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "loops": sweeps.loops,
     "others": sweeps.others,
     "timing": sweeps.timing,
+    "sequence": sweeps.sequence,
     "tune": sweeps.tune,
     "c": links.c_sweep,
     "fmu": links.fmu_sweep,

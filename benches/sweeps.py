@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, partial
+from typing import Any
 
 import yaml
 from measure import ROOT, Bench, BenchError, Row, Timing, beside_earlier, outer_steps_of, require_same_answer
@@ -118,6 +119,34 @@ def timing(bench: Bench) -> Iterator[Row]:
     peer = bench.peer("timing", bench.evidence, bench.size(20), most=2).result
     rate, name = peer["rows"] / peer["seconds"] / 1e6, "A timing requirement, simulated and judged"
     yield Row(name, ours.mega_ticks_per_s, "M rows/s", "RTAMT, judging alone", rate, at_least=1000)
+
+
+def by_time_alone(plan: dict[str, Any]) -> dict[str, Any]:
+    """plans/sequence.yaml with its steps and windows at about the times that its nominal unit has them."""
+    scenario = {
+        "name": "cycle",
+        "duration": 3,
+        "setpoint": {"steps": [[0, 1], [2.35, 0]]},
+        "inputs": {"door": "draught * (0.75 + delay <= t < 1.35 + delay)"},
+    }
+    windows = {"resting": (0.25, 0.95), "opened": (0.95, 1.55), "shut": (1.55, 2.35)}
+    requirements = []
+    for requirement in map(dict, plan["requirements"]):
+        start, end = windows[requirement.pop("during")]
+        requirements.append(requirement | {"from": start + requirement.get("from", 0), "to": end})
+    return plan | {"scenarios": [scenario], "requirements": requirements}
+
+
+def sequence(bench: Bench) -> Iterator[Row]:
+    plan = bench.plan("sequence")
+    # The runs differ in length, so their rows are counted in a smaller campaign that keeps every trace.
+    few = bench.campaign(plan | {"sweep": plan["sweep"] | {"samples": 499}}, "--telemetry", "all", most=1)
+    counted = bench.once([bench.xiloop, "query", bench.evidence, "select count(*) from telemetry", "--format", "csv"], {}, [0])
+    rows_each = int(counted.output.split()[-1]) / few.result["runs"]["total"]
+    ours, timed = bench.campaign(plan), bench.campaign(by_time_alone(plan))
+    rate = ours.result["runs"]["total"] * rows_each / ours.seconds / 1e6
+    yield Row("A sequence of five steps, judged `during` three", rate, "M rows/s", "itself by time alone", timed.mega_ticks_per_s)
+    yield Row("Its cost for each row", timed.mega_ticks_per_s / rate, "x", at_most=1.3)
 
 
 def tune(bench: Bench) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-# The BMS example, whose plant and device both switch, with 100,000 runs over its three scenarios.
+# A battery's protection, whose plant and device both switch, with 100,000 runs over its three scenarios.
 name: Battery overcurrent protection
 plant:
   type: equations

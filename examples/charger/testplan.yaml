@@ -46,7 +46,7 @@ actuators:
   amps: {gain: 1}
 signals:
   charge: prev(charge) + amps_applied * dt / 3600
-units: {volts: V, amps: A, amps_applied: A, charge: Ah}
+units: {volts: V, amps: A, charge: Ah}
 dt: 1 s
 scenarios:
   - name: whole_charge

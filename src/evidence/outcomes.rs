@@ -15,6 +15,15 @@ use crate::{Error, Result};
 pub const STATUSES: [&str; 5] = ["ok", "diverged", "error", "not_run", "timeout"];
 pub(super) const KINDS: [&str; 4] = ["nominal", "corner", "sample", "search"];
 
+/// The best verdict that a run with a status can have; -1 where its checks alone tell.
+pub(super) fn best_verdict(status: i32) -> i32 {
+    match STATUSES[status as usize] {
+        "ok" => -1,
+        "diverged" | "timeout" => Verdict::Fail as i32,
+        _ => Verdict::Error as i32,
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Kind {
     #[default]
@@ -99,15 +108,15 @@ impl Outcomes {
         self.verdict.resize(rows, -1);
         self.note.keys.resize(rows, -1);
         for (row, status) in (first..).zip(statuses) {
-            let (key, verdict, note) = match status {
+            let (key, note) = match status {
                 Status::Ok | Status::Done { .. } | Status::Untraced => continue,
-                Status::Timeout { message, .. } => (4, Verdict::Fail, message.clone()),
-                Status::Diverged { row } => (1, Verdict::Fail, format!("a signal stopped being finite at tick {row}")),
-                Status::Error { message, .. } => (2, Verdict::Error, message.clone()),
-                Status::NotRun { message } => (3, Verdict::Error, message.clone()),
+                Status::Timeout { message, .. } => (4, message.clone()),
+                Status::Diverged { row } => (1, format!("a signal stopped being finite at tick {row}")),
+                Status::Error { message, .. } => (2, message.clone()),
+                Status::NotRun { message } => (3, message.clone()),
             };
             (self.status[row], self.verdict[row], self.note.keys[row]) =
-                (key, verdict as i32, self.note.key(note.into()));
+                (key, best_verdict(key), self.note.key(note.into()));
         }
     }
 

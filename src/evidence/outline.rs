@@ -150,8 +150,14 @@ impl Outline {
                 .collect(),
             paths: plan.sweep.paths.iter().map(path).collect(),
             metrics: plan.metrics.iter().map(|metric| metric.0.text.clone()).collect(),
+            units: plan
+                .units
+                .iter()
+                .map(|(name, _)| name.text.as_str())
+                .chain(signals.iter().copied())
+                .filter_map(|name| Some((name.into(), plan.unit_of(name)?.into())))
+                .collect(),
             signals: signals.into_iter().map(Into::into).collect(),
-            units: plan.units.iter().map(|(name, unit)| (name.text.clone(), unit.clone())).collect(),
             designs: plan.sweep.designs(),
             corners: plan.sweep.corner_count(),
             samples: plan.sweep.samples,

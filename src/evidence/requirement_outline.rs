@@ -22,7 +22,7 @@ pub struct RequirementOutline {
     pub min_yield: Option<MinYield>,
     /// The scenarios that it covers, if not all.
     pub scenarios: Option<Vec<String>>,
-    /// With this, `from_s` and `to_s` count from the start of each stretch in which it holds.
+    /// With this, `from_s` and `to_s` count from the start of each stretch in which it holds. Fixed `params` are numbers in it.
     #[serde(default)]
     pub during: Option<String>,
     pub from_s: Option<f64>,
@@ -60,20 +60,26 @@ impl RequirementOutline {
         let (metric, mut bound) = match &requirement.form {
             Form::Metric(measure, given) => {
                 band = Some(measure.band).filter(|_| measure.metric == Metric::SettlingTime);
-                let of_signal = plan.units.iter().find(|(name, _)| name.text == measure.signal.text);
-                unit = of_signal.filter(|_| measure.metric.has_unit_of_signal()).map(|(_, unit)| unit.clone());
+                unit = plan
+                    .unit_of(&measure.signal.text)
+                    .filter(|_| measure.metric.has_unit_of_signal())
+                    .map(str::to_owned);
                 let at = measure.hz.as_ref().map_or(String::new(), |hz| format!(" at {} Hz", short(hz)));
                 let of = if measure.signal.text == measure.metric.default_signal() {
                     String::new()
                 } else {
                     format!(" {} {}", if measure.metric.is_margin() { "at" } else { "of" }, measure.signal)
                 };
+                let against = match measure.reference.text.as_str() {
+                    reference if reference == "setpoint" || !measure.metric.needs_reference() => String::new(),
+                    reference => format!(" against {reference}"),
+                };
                 let within = match measure.band {
                     Band::Absolute(band) => format!(", band {band}"),
                     Band::Pct(pct) if measure.band != Band::default() => format!(", band {pct} %"),
                     Band::Pct(_) => String::new(),
                 };
-                (measure.metric.name(), format!("{}{of}{at}{within}", in_words(given)))
+                (measure.metric.name(), format!("{}{of}{against}{at}{within}", in_words(given)))
             }
             Form::Sql(metric, given) => (plan.metrics[*metric].0.text.as_str(), in_words(given)),
             Form::Condition(quantifier, condition) => (quantifier.name(), condition.expr.text.clone()),
@@ -114,8 +120,8 @@ impl RequirementOutline {
                 )
             }
         };
-        let during = requirement.during.as_ref().map(|during| during.expr.text.clone());
-        bound.extend(during.as_ref().map(|during| format!(", during {during}")));
+        let during = requirement.during.as_ref().map(|during| &during.expr);
+        bound.extend(during.map(|during| format!(", during {}", during.text)));
         for (word, time) in [("from", requirement.from), ("to", requirement.to)] {
             bound.extend(time.map(|time| format!(", {word} {time} s")));
         }
@@ -136,7 +142,7 @@ impl RequirementOutline {
             metric: metric.into(),
             bound,
             bounds: Bounds { min, max },
-            during,
+            during: during.map(|during| fixed(during).text),
             unit,
             scale: requirement.scale(&plan.params),
             min_yield: requirement.min_yield,

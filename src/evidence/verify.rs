@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::inputs::campaign_hash;
+use super::outcomes::best_verdict;
 use super::{
     Evidence, MANIFEST, Manifest, Outcomes, Outline, PENDING, Part, SIGNATURES, Summary, TABLES, Tally, is_in_a_table,
     journal,
@@ -174,8 +175,7 @@ fn consistent(outcomes: &Outcomes, outline: &Outline, part: Part) -> Result<(), 
         if checks.requirement[rows.clone()] != covering.1 {
             return Err(format!("run {run} does not have one check for each of its requirements"));
         }
-        let least =
-            [-1, Verdict::Fail as i32, Verdict::Error as i32, Verdict::Error as i32][outcomes.status[row] as usize];
+        let least = best_verdict(outcomes.status[row]);
         if outcomes.verdict[row]
             != checks.verdict[rows.clone()].iter().fold(least, |worst, &verdict| worst.max(verdict))
         {

@@ -5,6 +5,7 @@ mod expression;
 mod graph;
 mod op;
 mod parse;
+mod range;
 mod table;
 
 pub use expression::Expr;

@@ -51,7 +51,9 @@ impl Expr {
             Some('=') => parser.fail("equality is written `==`"),
             Some('&' | '|') => parser.fail("write `and` or `or`"),
             Some(')') => parser.fail("this `)` closes nothing"),
-            Some(other) => parser.fail(&format!("expected an operator, such as `*`, before `{other}`")),
+            Some(other) => {
+                parser.fail(&format!("expected an operator, such as `*`, before `{other}`; numbers here have no unit"))
+            }
         }
     }
 

@@ -17,6 +17,10 @@ const MANY_ROWS: usize = 512;
 const DISTINCT: f64 = 1e-3;
 /// A component is absent if it is below the first share of its signal's size, or the second of its range.
 const ABSENT: [f64; 2] = [1e-12, 1e-4];
+/// A component is what leaks from other frequencies if those on both sides of it have this share of its size.
+const LEAKED: f64 = 0.25;
+/// One that is this share of its signal's range is all of that signal.
+const WHOLE: f64 = 0.45;
 /// A phase is worked out anew once in so many rows, and turned on from there.
 const TURNED_ROWS: usize = 64;
 
@@ -26,12 +30,14 @@ type Reason = &'static str;
 const NYQUIST: Reason = "`hz` is at or too near the Nyquist frequency, half the rate of the rows; shorten `dt`";
 
 /// The rows of the most whole periods that end with a window.
+#[derive(Clone, Copy)]
 struct Periods<'a> {
     times: &'a [f64],
     /// The place of the first in the window, and how far after it the periods begin, as a share of a step.
     first: usize,
     late: f64,
     hz: f64,
+    count: f64,
 }
 
 impl<'a> Periods<'a> {
@@ -44,7 +50,7 @@ impl<'a> Periods<'a> {
         let start = (end - periods / hz).max(times[0]);
         let first = (times.partition_point(|&time| time <= start) - 1).min(times.len() - 2);
         let times = &times[first..];
-        Ok(Self { times, first, late: (start - times[0]) / (times[1] - times[0]), hz })
+        Ok(Self { times, first, late: (start - times[0]) / (times[1] - times[0]), hz, count: periods })
     }
 
     /// How many harmonics lie below the Nyquist frequency of the longest step.
@@ -118,6 +124,20 @@ impl<'a> Periods<'a> {
         let harmonic = |pair: &[Option<f64>]| Complex64::new(pair[0].unwrap_or(0.0), -pair[1].unwrap_or(0.0));
         Ok(weights[1..].chunks(2).map(harmonic).collect())
     }
+
+    /// Whether a signal's component is no more than rounding, noise, or what leaks from other frequencies.
+    fn is_absent(&self, component: Complex64, values: &[f64]) -> bool {
+        let used = &values[self.first..];
+        let [least, greatest] = [f64::min, f64::max].map(|pick| used.iter().copied().fold(used[0], pick));
+        let (own, range) = (size(component), greatest - least);
+        // A true component adds nothing to the waves that have one period more or fewer in the same rows.
+        let is_spread_to = |count: f64| {
+            let beside = Self { hz: self.hz * count / self.count, ..*self };
+            beside.fit(values, 1).is_ok_and(|found| size(found[0]) > LEAKED * own)
+        };
+        own <= (ABSENT[0] * greatest.max(-least)).max(ABSENT[1] * range)
+            || own < WHOLE * range && is_spread_to(self.count - 1.0) && is_spread_to(self.count + 1.0)
+    }
 }
 
 /// Solves normal equations by Cholesky's method, given their lower half. An unknown whose pivot is below `least` is left out.
@@ -144,11 +164,6 @@ fn size(component: Complex64) -> f64 {
     component.norm_sqr().sqrt()
 }
 
-fn is_absent(component: Complex64, values: &[f64]) -> bool {
-    let [least, greatest] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
-    size(component) <= (ABSENT[0] * greatest.max(-least)).max(ABSENT[1] * (greatest - least))
-}
-
 /// One of the metrics at a frequency, over a window's rows.
 pub fn at_frequency(
     metric: Metric,
@@ -168,13 +183,13 @@ pub fn at_frequency(
         _ => 1,
     };
     let own = periods.fit(values, harmonics)?;
-    if matches!(metric, Metric::Phase | Metric::Thd) && is_absent(own[0], used[0]) {
-        return Err("the signal has next to no component at `hz`; check `hz`, and that something drives it");
+    if matches!(metric, Metric::Phase | Metric::Thd) && periods.is_absent(own[0], values) {
+        return Err("the signal has no clear component at `hz`; check `hz`, and start the window after any transient");
     }
     let against = || match periods.fit(reference, harmonics)?[0] {
-        other if is_absent(other, used[1]) => {
-            Err("the reference has next to no component at `hz`; check `hz` and `reference`")
-        }
+        other if periods.is_absent(other, reference) => Err(
+            "the reference has no clear component at `hz`; check `hz` and `reference`, and start the window after any transient",
+        ),
         other => Ok(own[0] / other),
     };
     Ok(match metric {

@@ -174,8 +174,11 @@ impl Span {
     }
 
     pub fn reset(&self) {
-        for watch in &self.watches {
-            watch.waiting.set(0);
+        // A lane that was left waiting must not be counted off in the next batch, in which its window may never open.
+        for watch in self.watches.iter().filter(|watch| watch.waiting.replace(0) > 0) {
+            for crossing in &watch.packs {
+                crossing.row_time.fill(0.0);
+            }
         }
     }
 

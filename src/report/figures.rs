@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::svg::{self, Panel, Plot};
+use super::windows::windows;
 use super::{Guide, Row, count, figure, guides, map, thin};
 use crate::Result;
-use crate::evidence::{Evidence, Limit, Manifest, Outline, RequirementOutline, ScenarioOutline, StoredRun, StoredRuns};
+use crate::evidence::{
+    Evidence, Limit, Manifest, Outline, RequirementOutline, ScenarioOutline, StoredRun, StoredRuns, Worst,
+};
 use crate::expr::Expr;
 use crate::judge::Verdict;
 use crate::margins::FrequencyResponse;
@@ -80,7 +83,7 @@ impl<'a> Gallery<'a> {
         for &place in &order {
             let is_margin = Metric::ALL.iter().any(|metric| metric.is_margin() && metric.name() == rows[place].metric);
             if let Some(worst) = summary.requirements[place].worst.as_ref().filter(|_| !is_margin) {
-                gallery.requirement(&outline.requirements[place], &rows[place], worst.run, worst.t)?;
+                gallery.requirement(&outline.requirements[place], &rows[place], worst)?;
             }
         }
         (0..outline.scenarios.len().min(MOST_SCENARIOS)).try_for_each(|scenario| gallery.scenario(scenario))?;
@@ -159,13 +162,8 @@ impl<'a> Gallery<'a> {
         Ok(())
     }
 
-    fn requirement(
-        &mut self,
-        requirement: &RequirementOutline,
-        row: &Row,
-        run: u64,
-        broken_at: Option<f64>,
-    ) -> Result<()> {
+    fn requirement(&mut self, requirement: &RequirementOutline, row: &Row, worst: &Worst) -> Result<()> {
+        let run = worst.run;
         let Some(scenario) = self.outline.scenarios.iter().position(|scenario| scenario.name == row.scenario) else {
             return Ok(());
         };
@@ -217,13 +215,13 @@ impl<'a> Gallery<'a> {
             if row.margin == "-" { String::new() } else { format!("; margin: {}", row.margin) }
         );
         let event = if row.remark.is_empty() { "broken" } else { "first held" };
-        let marker = broken_at.map(|t| (t, format!("{event} at {} s", figure(t))));
+        let marker = worst.t.map(|t| (t, format!("{event} at {} s", figure(t))));
         let svg = Plot {
             title: title.clone(),
             x: &trace.times,
             x_label: "t (s)",
             panels,
-            window: if during.is_some() { (None, None) } else { (requirement.from_s, requirement.to_s) },
+            windows: windows(requirement, outline, trace, worst),
             marker,
             logarithmic: false,
         }

@@ -9,6 +9,7 @@ mod render;
 mod svg;
 mod thin;
 mod view;
+mod windows;
 mod wiring;
 mod words;
 

@@ -148,12 +148,20 @@ pub(super) struct Plot<'a> {
     /// Whether `x` holds powers of ten.
     pub logarithmic: bool,
     pub panels: Vec<Panel<'a>>,
-    /// What lies outside is shaded.
-    pub window: (Option<f64>, Option<f64>),
+    /// What lies outside these stretches of `x` is shaded.
+    pub windows: Option<Vec<[f64; 2]>>,
     pub marker: Option<(f64, String)>,
 }
 
 impl Plot<'_> {
+    /// The left and right edge of each gap between windows that is wide enough to see.
+    fn shaded(&self, x: Scale) -> Vec<[f64; 2]> {
+        let Some(windows) = &self.windows else { return Vec::new() };
+        let inner = windows.iter().flatten().map(|&value| x.at(value));
+        let edges: Vec<f64> = [x.from].into_iter().chain(inner).chain([x.to]).collect();
+        edges.as_chunks().0.iter().copied().filter(|[left, right]| right - left >= 0.5).collect()
+    }
+
     pub fn svg(&self) -> String {
         let each = if self.panels.len() == 1 { 220.0 } else { 140.0 };
         let mut canvas = Canvas::new(each * self.panels.len() as f64 + 40.0, &self.title);
@@ -161,6 +169,7 @@ impl Plot<'_> {
             logarithmic: self.logarithmic,
             ..Scale::of(self.x.first().into_iter().chain(self.x.last()).copied(), 0.0, LEFT, RIGHT)
         };
+        let shaded = self.shaded(x);
         for (place, panel) in self.panels.iter().enumerate() {
             let (top, bottom) = (each * place as f64 + 24.0, each * (place + 1) as f64);
             let thinned = |values: &[f64]| {
@@ -177,8 +186,8 @@ impl Plot<'_> {
             let values =
                 own.iter().chain(reference.iter().flatten()).chain(edges.iter().flatten()).map(|point| point.1);
             let y = Scale::of(values.chain(panel.guides.iter().map(|guide| guide.value)), 0.06, bottom, top);
-            for (from, to) in [(x.from, self.window.0.map(|t| x.at(t))), (x.to, self.window.1.map(|t| x.at(t)))] {
-                to.into_iter().for_each(|to| canvas.rect((from.min(to), top), (from.max(to), bottom), "#f1f2f4"));
+            for &[left, right] in &shaded {
+                canvas.rect((left, top), (right, bottom), "#f1f2f4");
             }
             canvas.grid(x, y, (place + 1 == self.panels.len()).then_some(self.x_label));
             let mut draw = |points: Option<Vec<(f64, f64)>>, style: String| {

@@ -136,7 +136,7 @@ impl Row {
             let note = worst.note.as_deref().unwrap_or_default();
             let what = match (worst.verdict, worst.measured, worst.margin.filter(|margin| *margin < 0.0)) {
                 (Verdict::Fail, Some(_), Some(margin)) if note.starts_with("above") || note.starts_with("below") => {
-                    format!("{} is {}, {} {note}", requirement.metric, row.measured, figure(-margin))
+                    format!("{} is {}, {} {note}", requirement.metric, row.measured, shown(Some(-margin)))
                 }
                 (Verdict::Fail, _, Some(margin)) if requirement.metric != "matches" => {
                     format!("{note}; the worst miss is {}", figure(-margin))

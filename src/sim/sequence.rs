@@ -45,9 +45,12 @@ impl Progress {
         for (place, step) in self.steps.iter().enumerate().skip(first) {
             self.active.set(0, lane, place as f64);
             self.began[place].set(0, lane, start);
-            let after = step.time.map_or(u64::MAX, |time| self.timeline.after(row, batch.value(time, lane)));
-            if after > row || step.until.is_some() {
-                let last = after - u64::from(step.until.is_none());
+            let last = match step.time.map(|time| batch.value(time, lane)) {
+                None => Some(u64::MAX),
+                Some(timeout) if step.until.is_some() => Some(self.timeline.at_most(row, timeout)),
+                Some(length) => self.timeline.after(row, length).checked_sub(1).filter(|&last| last >= row),
+            };
+            if let Some(last) = last {
                 let deadline = if last <= self.timeline.last() { self.timeline.time(last) } else { f64::INFINITY };
                 return self.deadline.set(0, lane, deadline);
             }

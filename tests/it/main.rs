@@ -16,5 +16,6 @@ mod properties;
 mod reports;
 mod rest;
 mod resuming;
+mod sequences;
 mod support;
 mod versions;

@@ -1,7 +1,5 @@
 //! Numbers that are expressions of a plan's `params`.
 
-use std::collections::BTreeSet;
-
 use super::{Domain, Formula, Number, Params};
 use crate::sim::Param;
 
@@ -59,20 +57,13 @@ impl Derivations {
         Some(self.paths + place)
     }
 
-    /// The swept paths that some columns are, or are worked out from.
-    pub fn paths_behind(&self, columns: impl Iterator<Item = usize>) -> Vec<usize> {
-        let (mut pending, mut paths): (Vec<usize>, _) = (columns.collect(), BTreeSet::new());
-        let mut seen = BTreeSet::new();
-        while let Some(column) = pending.pop() {
-            match column.checked_sub(self.paths) {
-                None => _ = paths.insert(column),
-                Some(place) if seen.insert(place) => {
-                    pending.extend(self.numbers[place].operands.iter().filter_map(|operand| operand.swept));
-                }
-                Some(_) => {}
-            }
+    /// The least and the greatest that each column can be, given those of the paths.
+    pub fn ranges(&self, mut ranges: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
+        for Derived { formula, operands, .. } in &self.numbers {
+            let operand = |place: usize| operands[place].swept.map_or([operands[place].value; 2], |path| ranges[path]);
+            ranges.push(formula.expr.range(operand));
         }
-        paths.into_iter().collect()
+        ranges
     }
 
     /// Fills in a run's values after those of its paths. Tells what is wrong with the first that is not physical.

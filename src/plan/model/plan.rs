@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::keys::TELEMETRIES;
 use super::{Assignments, Form, Loop, Matches, Name, Other, Params, Requirement, Scenario, Sweep, TuneRange};
-use crate::components::{Component, Kind, Pace, Traits};
+use crate::components::{Component, Kind, Pace, Side, Traits};
 
 /// The most runs in a campaign.
 pub const MAX_RUNS: u64 = 100_000_000;
@@ -86,6 +86,13 @@ impl Plan {
         let value = self.scenarios.first()?.model.params.optional(name)?.value;
         let has_it = |scenario: &Scenario| scenario.model.params.optional(name).is_some_and(|param| param.is(value));
         self.scenarios.iter().all(has_it).then_some(value)
+    }
+
+    /// The unit of a signal or a parameter. What a sensor or an actuator makes of a signal has that signal's.
+    pub fn unit_of(&self, name: &str) -> Option<&str> {
+        let given = |name: &str| Some(self.units.iter().find(|unit| unit.0.text == name)?.1.as_str());
+        let sources = [Side::Sensor, Side::Actuator].map(|side| name.strip_suffix(side.suffix()));
+        given(name).or_else(|| sources.into_iter().flatten().find_map(given))
     }
 
     /// The loops of all scenarios.

@@ -27,8 +27,15 @@ impl Reader<'_> {
         let is_meant = |expr: &Expr| {
             if expr.names.is_empty() { expr.text.contains(['*', '/', '(']) } else { !params.0.is_empty() }
         };
-        let Some(expr) = text.and_then(|text| Expr::parse(text).ok()).filter(is_meant) else {
-            return self.number(node, what, domain);
+        let names_a_param =
+            |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| params.find(word).is_some());
+        let expr = match text.map(|text| (text, Expr::parse(text))) {
+            Some((_, Ok(expr))) if is_meant(&expr) => expr,
+            Some((text, Err(mistake))) if names_a_param(text) => {
+                self.refuse_in(node.at, mistake.offset, format!("in `{what}`, {}", mistake.message));
+                return Number::new(1.0, domain);
+            }
+            _ => return self.number(node, what, domain),
         };
         if let Some((name, offset)) = expr.names.iter().find(|(name, _)| params.find(name).is_none()) {
             let hint = suggest(name, params.names());

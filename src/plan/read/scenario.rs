@@ -96,8 +96,10 @@ impl Reader<'_> {
             0 => self.fail(at, format!("a `duration` of {} s is less than one tick of {dt} s", duration?)),
             1..=MAX_TICKS if timeline.time(last).is_finite() => Some(timeline.with_last(last)),
             _ => {
-                let (ticks, key) =
-                    duration.map_or((last as f64, "the steps"), |duration| (duration / dt, "`duration`"));
+                let (ticks, key) = duration
+                    .map_or((last as f64, "the steps, limit them by a `duration`,"), |duration| {
+                        (duration / dt, "`duration`")
+                    });
                 self.fail(
                     at,
                     format!("{ticks:.3e} ticks are past the limit of 10^9 in a run; shorten {key} or lengthen `dt`"),
@@ -128,7 +130,7 @@ impl Reader<'_> {
         self.derive_all(&mut model, &mut derivations);
         let longest = |dt| {
             let steps = Some(&model.sequence[..]).filter(|steps| !steps.is_empty())?;
-            most_rows(steps, &derivations, &self.ranges(shared.sweep, &nominal, shared.root), dt)
+            most_rows(steps, &derivations.ranges(self.ranges(shared.sweep, &nominal, shared.root)), dt)
         };
         let timeline = clock.as_ref().and_then(|clock| self.timeline(clock, longest));
         if let Some(timeline) = &timeline {

@@ -1,13 +1,11 @@
 //! Reads a scenario's inputs and its `sequence`, and works out how long its runs can be.
 
 use super::{Node, Reader};
-use crate::plan::{Axis, Derivations, Domain, Name, Profile, Step, Sweep, Swept, Tolerance, keys};
+use crate::plan::{Axis, Domain, Name, Profile, Step, Sweep, Swept, Tolerance, keys};
 use crate::sim::ticks_up;
 
 /// A normal tolerance is taken to reach so many times as far as its corners.
 const FURTHEST_DRAW: f64 = 2.5;
-/// Step times are worked out at up to so many combinations of the swept values.
-const MOST_COMBINATIONS: usize = 4096;
 
 impl Reader<'_> {
     pub(super) fn note_steps(&self, root: &Node) {
@@ -100,31 +98,11 @@ impl Reader<'_> {
     }
 }
 
-/// The most rows that a sequence can take, unless a step has no limit of its own. `ranges` are those of the swept paths.
-pub(super) fn most_rows(steps: &[Step], derivations: &Derivations, ranges: &[[f64; 2]], dt: f64) -> Option<u64> {
-    let times: Vec<_> = steps.iter().map(|step| Some(step.time.as_ref()?.param())).collect::<Option<_>>()?;
-    let mut longest: Vec<f64> = times.iter().map(|time| time.value).collect();
-    let paths: Vec<usize> = derivations.paths_behind(times.iter().filter_map(|time| time.swept));
-    let levels = (2..=17)
-        .rev()
-        .find(|levels: &usize| levels.checked_pow(paths.len() as u32).is_some_and(|all| all <= MOST_COMBINATIONS))
-        .unwrap_or(2);
-    let mut values: Vec<f64> = ranges.iter().map(|range| range[0]).collect();
-    values.resize(derivations.columns(), 0.0);
-    for mut combination in 0..levels.saturating_pow(paths.len() as u32).min(MOST_COMBINATIONS) {
-        for &path in &paths {
-            let share = (combination % levels) as f64 / (levels - 1) as f64;
-            values[path] = ranges[path][0] * (1.0 - share) + ranges[path][1] * share;
-            combination /= levels;
-        }
-        derivations.complete(&mut values);
-        for (longest, time) in longest.iter_mut().zip(&times) {
-            *longest = time
-                .swept
-                .map(|column| values[column])
-                .filter(|time| time.is_finite())
-                .map_or(*longest, |time| time.max(*longest));
-        }
-    }
-    Some(longest.iter().fold(0, |rows: u64, &time| rows.saturating_add(ticks_up(time, dt)).saturating_add(1)))
+/// The most rows that a sequence can take, unless a step has no limit of its own. `ranges` are those of the swept columns.
+pub(super) fn most_rows(steps: &[Step], ranges: &[[f64; 2]], dt: f64) -> Option<u64> {
+    steps.iter().try_fold(0, |rows: u64, step| {
+        let time = step.time.as_ref()?;
+        let longest = time.swept.map_or(time.value, |column| ranges[column][1].max(0.0));
+        Some(rows.saturating_add(ticks_up(longest, dt)).saturating_add(1))
+    })
 }
