@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 
 use super::extremes::Extremes;
 use crate::expr::Id;
-use crate::lanes::{Column, Mask, Pack, Vector, each, packs};
+use crate::lanes::{Column, Mask, Pack, Strand, Vector, each, packs};
 use crate::sim::Tile;
 
 /// A value in each row, or a steady reference less that value.
@@ -18,24 +18,55 @@ pub(super) struct Source {
     pub reference: Option<Column>,
     /// The value in the row before, if that is wanted of a window's first row.
     pub previous: Option<Column>,
-    pub extremes: Extremes,
+    /// Without these, its rows are always looked at.
+    pub extremes: Option<Extremes>,
     pub is_steady: bool,
+}
+
+/// One pack of a source.
+#[derive(Clone, Copy)]
+struct Rows<'a, S: Simd> {
+    s: S,
+    strand: Strand<'a>,
+    reference: Option<Vector<S>>,
+}
+
+impl<S: Simd> Rows<'_, S> {
+    #[inline(always)]
+    fn at(self, slot: usize) -> Vector<S> {
+        let value = self.strand.at(slot).load(self.s);
+        match self.reference {
+            Some(reference) => reference - value,
+            None => value,
+        }
+    }
 }
 
 impl Source {
     #[inline(always)]
-    fn at<S: Simd>(&self, s: S, slot: usize, pack: usize) -> Vector<S> {
-        let value = self.column.row(slot)[pack].load(s);
-        match &self.reference {
-            Some(reference) => reference.all()[pack].load(s) - value,
-            None => value,
+    fn rows<S: Simd>(&self, s: S, pack: usize) -> Rows<'_, S> {
+        let mut rows = Rows { s, strand: self.column.strand(pack), reference: None };
+        if let Some(reference) = &self.reference {
+            rows.reference = Some(reference.all()[pack].load(s));
         }
+        rows
     }
 
-    /// A pack's least and greatest in the tile.
+    /// A pack's least and greatest in some slots. `are_all` tells that those of the whole tile will do.
     #[inline(always)]
-    fn extremes<S: Simd>(&self, s: S, pack: usize) -> [Vector<S>; 2] {
-        let [least, greatest] = self.extremes.load(s, pack);
+    fn extremes<S: Simd>(&self, s: S, pack: usize, slots: Range<usize>, are_all: bool) -> [Vector<S>; 2] {
+        let [least, greatest] = match &self.extremes {
+            Some(extremes) if are_all || self.is_steady => extremes.load(s, pack),
+            _ => {
+                let strand = self.column.strand(pack);
+                let mut found = [strand.at(slots.start).load(s); 2];
+                for slot in slots {
+                    let value = strand.at(slot).load(s);
+                    found = [found[0].min(value), found[1].max(value)];
+                }
+                found
+            }
+        };
         match &self.reference {
             Some(reference) => [reference.all()[pack].load(s) - greatest, reference.all()[pack].load(s) - least],
             None => [least, greatest],
@@ -190,26 +221,19 @@ impl Span {
             if tile.first <= self.rows.0 {
                 self.begin(s, Mask::splat(s, true), pack, tile.times[slots.start], slots.start);
             }
-            self.take(s, pack, tile, slots.clone(), self.source.extremes(s, pack));
+            self.take(s, pack, tile, slots.clone(), true);
         }
     }
 
     /// Takes in some rows of one pack. What its lanes gather outside their windows is never looked at.
     #[inline(always)]
     pub fn fold_rows<S: Simd>(&self, s: S, pack: usize, tile: Tile, slots: Range<usize>) {
-        let mut extremes = self.source.extremes(s, pack);
-        if slots.len() < tile.times.len() {
-            extremes = [self.source.at(s, slots.start, pack); 2];
-            for slot in slots.clone() {
-                let value = self.source.at(s, slot, pack);
-                extremes = [extremes[0].min(value), extremes[1].max(value)];
-            }
-        }
-        self.take(s, pack, tile, slots, extremes);
+        self.take(s, pack, tile, slots.clone(), slots.len() == tile.times.len());
     }
 
     #[inline(always)]
-    fn take<S: Simd>(&self, s: S, pack: usize, tile: Tile, slots: Range<usize>, [least, greatest]: [Vector<S>; 2]) {
+    fn take<S: Simd>(&self, s: S, pack: usize, tile: Tile, slots: Range<usize>, are_all: bool) {
+        let [least, greatest] = self.source.extremes(s, pack, slots.clone(), are_all);
         for (integrand, sums) in &self.integrals {
             let (sum, times, slots) = (&sums[pack], tile.times, slots.clone());
             match integrand {
@@ -220,7 +244,7 @@ impl Span {
             }
         }
         let values = &self.values[pack];
-        let (before, latest) = (values.last.load(s), self.source.at(s, slots.end - 1, pack));
+        let (before, latest) = (values.last.load(s), self.source.rows(s, pack).at(slots.end - 1));
         for watch in self.watches.iter().filter(|watch| watch.waiting.get() > 0) {
             let crossing = &watch.packs[pack];
             let (low, high) = (crossing.low.load(s), crossing.high.load(s));
@@ -243,7 +267,7 @@ impl Span {
     #[inline(always)]
     pub fn begin<S: Simd>(&self, s: S, lanes: Mask<S>, pack: usize, time: f64, slot: usize) {
         let values = &self.values[pack];
-        let (from, now) = (self.source.at(s, slot, pack), Vector::splat(s, time));
+        let (from, now) = (self.source.rows(s, pack).at(slot), Vector::splat(s, time));
         values.last_time.set(time);
         values.start_time.store_if(lanes, now);
         for (_, sums) in &self.integrals {
@@ -286,11 +310,11 @@ impl Span {
         times: &[f64],
         slots: Range<usize>,
     ) {
-        let values = &self.values[pack];
+        let (values, rows) = (&self.values[pack], self.source.rows(s, pack));
         let (mut total, mut time, start) = (sum.load(s), values.last_time.get(), values.start_time.load(s));
         let mut previous = integrand.of(values.last.load(s), -start + time);
         for slot in slots {
-            let value = integrand.of(self.source.at(s, slot, pack), -start + times[slot]);
+            let value = integrand.of(rows.at(slot), -start + times[slot]);
             total += (value + previous) * (times[slot] - time);
             (previous, time) = (value, times[slot]);
         }
@@ -309,13 +333,13 @@ impl Span {
         slots: Range<usize>,
     ) {
         let (s, crossing, entering) = (before.simd, &watch.packs[pack], watch.event == Event::Entry);
-        let (low, high) = (crossing.low.load(s), crossing.high.load(s));
+        let (low, high, rows) = (crossing.low.load(s), crossing.high.load(s), self.source.rows(s, pack));
         let (mut searching, mut rest, [mut y0, mut y1, mut t0, mut t1]) = (crossed, slots.clone(), [before; 4]);
         while searching.any_true() {
             // An entry is the row after the last one outside; an exit is the first one outside.
             let (mut slot, mut here) = (slots.start, searching);
             while let Some(next) = if entering { rest.next_back() } else { rest.next() } {
-                let found = outside(self.source.at(s, next, pack), low, high) & searching;
+                let found = outside(rows.at(next), low, high) & searching;
                 if found.any_true() {
                     (slot, here) = (next + usize::from(entering), found);
                     break;
@@ -324,9 +348,9 @@ impl Span {
             let (previous, previous_time) = if slot == slots.start {
                 (before, self.values[pack].last_time.get())
             } else {
-                (self.source.at(s, slot - 1, pack), times[slot - 1])
+                (rows.at(slot - 1), times[slot - 1])
             };
-            (y0, y1) = (here.select(previous, y0), here.select(self.source.at(s, slot, pack), y1));
+            (y0, y1) = (here.select(previous, y0), here.select(rows.at(slot), y1));
             (t0, t1) =
                 (here.select(Vector::splat(s, previous_time), t0), here.select(Vector::splat(s, times[slot]), t1));
             searching &= !here;

@@ -1,5 +1,6 @@
 //! The spans of requirements that have the same windows, which share them where they can.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
@@ -40,7 +41,11 @@ impl<'t, 's, 'h> Folding<'t, 's, 'h> {
         Self { tick, extremes: IdMap::default() }
     }
 
-    fn source(&mut self, Subject { mut value, mut reference, peak, looks_back }: Subject<'s>) -> Source {
+    fn source(
+        &mut self,
+        Subject { mut value, mut reference, peak, looks_back }: Subject<'s>,
+        is_sparse: bool,
+    ) -> Source {
         let tick = &mut *self.tick;
         // The extremes of an error follow from the signal's, unless its reference moves.
         if let Some(moving) = reference.take_if(|reference| !reference.is_steady()) {
@@ -49,7 +54,10 @@ impl<'t, 's, 'h> Folding<'t, 's, 'h> {
         let is_steady = value.is_steady();
         let peak = peak && !is_steady;
         let new = || if peak { Extremes::of_magnitude(tick, value) } else { Extremes::of(tick, value) };
-        let extremes = self.extremes.entry((value.id, peak)).or_insert_with(new).clone();
+        let extremes = match self.extremes.entry((value.id, peak)) {
+            Entry::Vacant(_) if is_sparse && !is_steady => None,
+            entry => Some(entry.or_insert_with(new).clone()),
+        };
         let previous = looks_back.then(|| if is_steady { value } else { tick.previous(value, Past::Zero) });
         let [reference, previous] = [reference, previous].map(|value| value.map(|value| tick.record(value)));
         Source { column: tick.record(value), reference, previous, extremes, is_steady }
@@ -80,9 +88,15 @@ struct Key {
 pub(super) struct Spans {
     pub all: Vec<Span>,
     keys: Vec<Key>,
+    /// Whether most rows may lie outside their windows, so that the tick should keep up no extremes for them.
+    is_sparse: bool,
 }
 
 impl Spans {
+    pub fn new(is_sparse: bool) -> Self {
+        Self { is_sparse, ..Self::default() }
+    }
+
     /// The place of a span, added unless it is there. It has `rows` where all lanes have one window.
     pub fn of<'s>(
         &mut self,
@@ -93,7 +107,7 @@ impl Spans {
         let Subject { value, reference, peak, looks_back } = subject;
         let key = Key { value: value.id, reference: reference.map(|reference| reference.id), peak, looks_back, rows };
         self.keys.iter().position(|known| *known == key).unwrap_or_else(|| {
-            let source = folding.source(subject);
+            let source = folding.source(subject, self.is_sparse);
             if let Some((first, last)) = rows.filter(|_| !source.is_steady) {
                 folding.tick.cut_before(first);
                 folding.tick.cut_before(last + 1);

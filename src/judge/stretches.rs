@@ -33,7 +33,7 @@ impl Stretches {
         let (timeline, lanes) = (tick.timeline.clone(), tick.scope.memory.shape().width * LANES);
         Self {
             windows: Windows::new(framing, tick),
-            spans: Spans::default(),
+            spans: Spans::new(framing.during.is_some()),
             timeline,
             members: Vec::new(),
             listed: None,

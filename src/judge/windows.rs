@@ -2,13 +2,12 @@
 
 use fearless_simd::prelude::*;
 
-use super::extremes::Extremes;
 use super::verdict::NOT_A_NUMBER;
 use super::{Check, Verdict};
 use crate::compile::Value;
-use crate::lanes::{Column, LANES, Pack, packs};
+use crate::lanes::{Column, LANES, Pack, lanes_of, packs};
 use crate::plan::Window;
-use crate::sim::{Batch, Tick, Tile, Timeline};
+use crate::sim::{Batch, Row, Tick, Tile, Timeline};
 
 /// What `during` is in a row. It is 0 where it is false.
 const HOLDS: f64 = 1.0;
@@ -42,7 +41,6 @@ struct Lane {
     /// The window that is to come or is open, as far as it would reach.
     window: Option<Window>,
     is_open: bool,
-    has_ended: bool,
     was_unknown: bool,
 }
 
@@ -53,11 +51,36 @@ impl Lane {
     }
 }
 
-/// The value of `during` in each row, its extremes in each tile, and its latest.
+/// What is known of a whole pack, with a bit for each lane.
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    /// The earliest row that is due.
+    due: u64,
+    running: u64,
+    open: u64,
+}
+
+/// The value of `during` in each row, and its latest.
 struct Condition {
     codes: Column,
-    extremes: Extremes,
     latest: Vec<Pack>,
+}
+
+impl Condition {
+    /// Moves `slot` on to the next row in which a pack's value changes, and tells in which lanes.
+    #[inline(always)]
+    fn next_change<S: Simd>(&self, s: S, pack: usize, slot: &mut usize, tile: Tile) -> Option<u64> {
+        let (codes, latest) = (self.codes.strand(pack), self.latest[pack].load(s));
+        for next in *slot..tile.times.len() {
+            let changed = !codes.at(next).load(s).simd_eq(latest);
+            if changed.any_true() {
+                self.latest[pack].copy(codes.at(next));
+                *slot = next;
+                return Some(changed.to_bitmask());
+            }
+        }
+        None
+    }
 }
 
 pub(super) struct Windows {
@@ -66,8 +89,7 @@ pub(super) struct Windows {
     to: Option<f64>,
     timeline: Timeline,
     lanes: Vec<Lane>,
-    /// The earliest row that is due in each pack.
-    due: Vec<u64>,
+    packs: Vec<Summary>,
     /// Those of the latest pack and tile. In one row, windows close before others open.
     pub edges: Vec<Edge>,
 }
@@ -77,19 +99,19 @@ impl Windows {
         let width = tick.scope.memory.shape().width;
         let during = during.map(|during| {
             let code = during.is_nan().select(UNKNOWN, during.equals(0.0).select(0.0, HOLDS));
-            Condition { codes: tick.record(code), extremes: Extremes::of(tick, code), latest: packs(width) }
+            Condition { codes: tick.record(code), latest: packs(width) }
         });
-        let (lanes, due) = (vec![Lane::default(); width * LANES], vec![0; width]);
-        Self { during, from, to, timeline: tick.timeline.clone(), lanes, due, edges: Vec::new() }
+        let (lanes, packs) = (vec![Lane::default(); width * LANES], vec![Summary::default(); width]);
+        Self { during, from, to, timeline: tick.timeline.clone(), lanes, packs, edges: Vec::new() }
     }
 
     pub fn reset(&mut self, batch: &Batch) {
         let window = self.during.is_none().then(|| Window::new(self.from, self.to, &self.timeline));
-        for (place, lane) in self.lanes.iter_mut().enumerate() {
-            let is_used = place < batch.runs.len();
-            *lane = Lane { window: window.filter(|_| is_used), has_ended: !is_used, ..Lane::default() };
+        self.lanes.fill(Lane { window, ..Lane::default() });
+        for (place, pack) in self.packs.iter_mut().enumerate() {
+            let used = batch.runs.len().saturating_sub(place * LANES).min(LANES);
+            *pack = Summary { running: (1 << used) - 1, ..Summary::default() };
         }
-        self.due.fill(0);
         for latest in self.during.iter().flat_map(|during| &during.latest) {
             latest.fill(0.0);
         }
@@ -98,7 +120,7 @@ impl Windows {
     /// Whether any lane of a pack is in a window.
     #[inline]
     pub fn is_any_open(&self, pack: usize) -> bool {
-        self.lanes[pack * LANES..][..LANES].iter().any(|lane| lane.is_open)
+        self.packs[pack].open != 0
     }
 
     /// Takes the edges that are due before a row.
@@ -133,53 +155,58 @@ impl Windows {
         self.lanes[lane].window = (first < last).then_some(Window { first, last, outlasts: false });
     }
 
-    fn end(&mut self, lane: usize, rows: u64) {
-        self.pass(lane, rows);
-        self.close(lane, rows);
-        self.lanes[lane].has_ended = true;
-    }
-
-    /// Follows one lane through a tile.
-    fn follow(&mut self, lane: usize, tile: Tile, has_changed: bool, batch: &Batch) {
-        let end = batch.rows_of(lane, tile.end());
-        let mut slots = 0..if has_changed { end.saturating_sub(tile.first) as usize } else { 0 };
-        while let Some(Condition { codes, latest, .. }) = &self.during {
-            let (latest, place) = (&latest[lane / LANES], lane % LANES);
-            let Some(slot) = slots.find(|&slot| codes.get(slot, lane) != latest.get(place)) else { break };
-            let (code, row) = (codes.get(slot, lane), tile.first + slot as u64);
-            latest.set(place, code);
-            self.pass(lane, row);
-            self.close(lane, row);
+    /// Takes a new value of `during` in some lanes of a pack.
+    #[inline(never)]
+    fn change(&mut self, pack: usize, lanes: u64, row: Row, batch: &Batch) {
+        for lane in lanes_of(lanes).map(|lane| pack * LANES + lane) {
+            let Some(during) = self.during.as_ref().filter(|_| batch.rows_of(lane, row.k + 1) > row.k) else {
+                continue;
+            };
+            let code = during.codes.get(row.slot, lane);
+            self.pass(lane, row.k);
+            self.close(lane, row.k);
             self.lanes[lane].was_unknown |= code == UNKNOWN;
             if code == HOLDS {
-                self.begin_stretch(lane, row);
+                self.begin_stretch(lane, row.k);
             }
         }
-        if end < tile.end() { self.end(lane, end) } else { self.pass(lane, end) }
+        self.packs[pack].due = 0;
     }
 
     /// Finds a pack's edges in a tile.
     #[inline(always)]
     pub fn find<S: Simd>(&mut self, s: S, pack: usize, tile: Tile, batch: &Batch) {
         self.edges.clear();
-        let changed = self.during.as_ref().map_or(0, |during| {
-            let ([least, greatest], latest) = (during.extremes.load(s, pack), during.latest[pack].load(s));
-            (!(least.simd_eq(latest) & greatest.simd_eq(latest))).to_bitmask()
-        });
-        if changed != 0 || self.due[pack] < tile.end() || batch.any_ended_before(tile.end() - 1) {
-            self.follow_pack(pack, tile, changed, batch);
+        let (running, mut slot) = (self.packs[pack].running, 0);
+        if running == 0 {
+            return;
+        }
+        while let Some(during) = &self.during
+            && let Some(changed) = during.next_change(s, pack, &mut slot, tile)
+        {
+            self.change(pack, changed & running, tile.row(slot), batch);
+        }
+        if self.packs[pack].due < tile.end() || batch.any_ended_before(tile.end() - 1) {
+            self.end_tile(pack, tile, batch);
         }
     }
 
+    /// Takes the edges that are due in the rest of a tile, and those of the runs that end in it.
     #[inline(never)]
-    fn follow_pack(&mut self, pack: usize, tile: Tile, changed: u64, batch: &Batch) {
-        let lanes = pack * LANES..(pack + 1) * LANES;
-        for lane in lanes.clone() {
-            if !self.lanes[lane].has_ended {
-                self.follow(lane, tile, changed >> (lane % LANES) & 1 == 1, batch);
+    fn end_tile(&mut self, pack: usize, tile: Tile, batch: &Batch) {
+        let mut summary = Summary { due: u64::MAX, ..Summary::default() };
+        for place in lanes_of(self.packs[pack].running) {
+            let (lane, end) = (pack * LANES + place, batch.rows_of(pack * LANES + place, tile.end()));
+            self.pass(lane, end);
+            if end < tile.end() {
+                self.close(lane, end);
+                continue;
             }
+            summary.due = summary.due.min(self.lanes[lane].due());
+            summary.running |= 1 << place;
+            summary.open |= u64::from(self.lanes[lane].is_open) << place;
         }
-        self.due[pack] = self.lanes[lanes].iter().map(Lane::due).min().unwrap_or(u64::MAX);
+        self.packs[pack] = summary;
         self.edges.sort_by_key(|edge| (edge.row, matches!(edge.change, Change::Opens)));
     }
 
@@ -187,9 +214,7 @@ impl Windows {
     pub fn finish(&mut self, batch: &Batch) {
         self.edges.clear();
         for lane in 0..batch.runs.len() {
-            if !self.lanes[lane].has_ended {
-                self.close(lane, batch.rows_of(lane, self.timeline.rows()));
-            }
+            self.close(lane, batch.rows_of(lane, self.timeline.rows()));
         }
     }
 

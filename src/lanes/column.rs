@@ -79,6 +79,20 @@ pub struct Column {
     rows: usize,
 }
 
+/// One pack of a column in each row of a tile. It is quicker to go down than the column is.
+#[derive(Clone, Copy)]
+pub struct Strand<'a> {
+    packs: &'a [Pack],
+    stride: usize,
+}
+
+impl<'a> Strand<'a> {
+    #[inline(always)]
+    pub fn at(self, slot: usize) -> &'a Pack {
+        &self.packs[slot * self.stride]
+    }
+}
+
 impl Column {
     /// A held column in memory of its own.
     pub fn alone(width: usize) -> Self {
@@ -97,6 +111,11 @@ impl Column {
     #[inline(always)]
     pub fn row(&self, slot: usize) -> &[Pack] {
         &self.memory.packs()[self.start + (slot & (self.rows - 1)) * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn strand(&self, pack: usize) -> Strand<'_> {
+        Strand { packs: &self.all()[pack..], stride: if self.is_held() { 0 } else { self.width } }
     }
 
     /// Every row, one after another.

@@ -3,6 +3,6 @@
 mod column;
 mod pack;
 
-pub use column::{Column, Memory, Shape};
+pub use column::{Column, Memory, Shape, Strand};
 pub(crate) use pack::vectorized;
 pub use pack::{LANES, Mask, Pack, Vector, clamp, each, lanes_of, level, packs, vector_width};
