@@ -137,16 +137,21 @@ def by_time_alone(plan: dict[str, Any]) -> dict[str, Any]:
     return plan | {"scenarios": [scenario], "requirements": requirements}
 
 
-def sequence(bench: Bench) -> Iterator[Row]:
-    plan = bench.plan("sequence")
+def beside_time_alone(bench: Bench, name: str, plan: dict[str, Any]) -> Iterator[Row]:
     # The runs differ in length, so their rows are counted in a smaller campaign that keeps every trace.
     few = bench.campaign(plan | {"sweep": plan["sweep"] | {"samples": 499}}, "--telemetry", "all", most=1)
-    counted = bench.once([bench.xiloop, "query", bench.evidence, "select count(*) from telemetry", "--format", "csv"], {}, [0])
-    rows_each = int(counted.output.split()[-1]) / few.result["runs"]["total"]
-    ours, timed = bench.campaign(plan), bench.campaign(by_time_alone(plan))
+    query = [bench.xiloop, "query", bench.evidence, "select count(*) from telemetry", "--format", "csv"]
+    rows_each = int(bench.once(query, {}, [0]).output.split()[-1]) / few.result["runs"]["total"]
+    ours, timed = bench.campaign(plan), bench.campaign(by_time_alone(plan)).mega_ticks_per_s
     rate = ours.result["runs"]["total"] * rows_each / ours.seconds / 1e6
-    yield Row("A sequence of five steps, judged `during` three", rate, "M rows/s", "itself by time alone", timed.mega_ticks_per_s)
-    yield Row("Its cost for each row", timed.mega_ticks_per_s / rate, "x", at_most=1.3)
+    yield Row(name, rate, "M rows/s", "itself by time alone", timed)
+    yield Row("Its cost for each row", timed / rate, "x", at_most=1.3)
+
+
+def sequence(bench: Bench) -> Iterator[Row]:
+    plan = bench.plan("sequence")
+    yield from beside_time_alone(bench, "A sequence of five steps, judged `during` three", plan)
+    yield from beside_time_alone(bench, "The same with a perfect sensor", plan | {"sensors": {}})
 
 
 def tune(bench: Bench) -> Iterator[Row]:

@@ -11,6 +11,7 @@ plant:
     probe: (core - probe) / lag
   outputs: {measurement: probe}
 device: {type: pid, params: {kp: 2, ki: 10, kd: 0, out_min: 0, out_max: 3}}
+sensors: {measurement: {noise: 0.002, resolution: 0.001}}
 dt: 0.001
 scenarios:
   - name: cycle

@@ -92,7 +92,9 @@ impl<'a> Job<'a> {
     /// A tile for so many lanes.
     pub fn shape(&self, wired: &Loop, lanes: usize) -> Shape {
         let width = lanes.div_ceil(LANES).next_power_of_two();
-        let fitting = TILE_BYTES / (wired.circuit.signals.names().len().max(1) * width * size_of::<Pack>());
+        // A sweep seldom stores which step is active.
+        let signals = wired.circuit.signals.names().len().saturating_sub(self.scenario.model.sequence.len());
+        let fitting = TILE_BYTES / (signals.max(1) * width * size_of::<Pack>());
         Shape { width, rows: 1 << fitting.clamp(16, 128).ilog2() }
     }
 

@@ -1,6 +1,7 @@
 //! Metrics and requirements, as folds over rows. Stored telemetry and logs go through the same folds as a live run.
 
 mod condition;
+mod during;
 mod extremes;
 mod folds;
 mod harmonics;

@@ -2,16 +2,13 @@
 
 use fearless_simd::prelude::*;
 
+use super::during::{During, HOLDS, Turn, UNKNOWN};
 use super::verdict::NOT_A_NUMBER;
 use super::{Check, Verdict};
 use crate::compile::Value;
-use crate::lanes::{Column, LANES, Pack, lanes_of, packs};
+use crate::lanes::{LANES, lanes_of};
 use crate::plan::Window;
-use crate::sim::{Batch, Row, Tick, Tile, Timeline};
-
-/// What `during` is in a row. It is 0 where it is false.
-const HOLDS: f64 = 1.0;
-const UNKNOWN: f64 = 2.0;
+use crate::sim::{Batch, Tick, Tile, Timeline};
 
 /// Where windows lie.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -60,31 +57,8 @@ struct Summary {
     open: u64,
 }
 
-/// The value of `during` in each row, and its latest.
-struct Condition {
-    codes: Column,
-    latest: Vec<Pack>,
-}
-
-impl Condition {
-    /// Moves `slot` on to the next row in which a pack's value changes, and tells in which lanes.
-    #[inline(always)]
-    fn next_change<S: Simd>(&self, s: S, pack: usize, slot: &mut usize, tile: Tile) -> Option<u64> {
-        let (codes, latest) = (self.codes.strand(pack), self.latest[pack].load(s));
-        for next in *slot..tile.times.len() {
-            let changed = !codes.at(next).load(s).simd_eq(latest);
-            if changed.any_true() {
-                self.latest[pack].copy(codes.at(next));
-                *slot = next;
-                return Some(changed.to_bitmask());
-            }
-        }
-        None
-    }
-}
-
 pub(super) struct Windows {
-    during: Option<Condition>,
+    during: Option<During>,
     from: Option<f64>,
     to: Option<f64>,
     timeline: Timeline,
@@ -97,10 +71,7 @@ pub(super) struct Windows {
 impl Windows {
     pub fn new<'s>(Framing { during, from, to }: Framing<'s>, tick: &mut Tick<'s, '_>) -> Self {
         let width = tick.scope.memory.shape().width;
-        let during = during.map(|during| {
-            let code = during.is_nan().select(UNKNOWN, during.equals(0.0).select(0.0, HOLDS));
-            Condition { codes: tick.record(code), latest: packs(width) }
-        });
+        let during = during.map(|during| During::new(during, tick));
         let (lanes, packs) = (vec![Lane::default(); width * LANES], vec![Summary::default(); width]);
         Self { during, from, to, timeline: tick.timeline.clone(), lanes, packs, edges: Vec::new() }
     }
@@ -112,9 +83,7 @@ impl Windows {
             let used = batch.runs.len().saturating_sub(place * LANES).min(LANES);
             *pack = Summary { running: (1 << used) - 1, ..Summary::default() };
         }
-        for latest in self.during.iter().flat_map(|during| &during.latest) {
-            latest.fill(0.0);
-        }
+        self.during.iter().for_each(During::reset);
     }
 
     /// Whether any lane of a pack is in a window.
@@ -124,6 +93,7 @@ impl Windows {
     }
 
     /// Takes the edges that are due before a row.
+    #[inline(always)]
     fn pass(&mut self, lane: usize, row: u64) {
         while self.lanes[lane].due() < row {
             let state = &mut self.lanes[lane];
@@ -157,17 +127,17 @@ impl Windows {
 
     /// Takes a new value of `during` in some lanes of a pack.
     #[inline(never)]
-    fn change(&mut self, pack: usize, lanes: u64, row: Row, batch: &Batch) {
+    fn change(&mut self, pack: usize, lanes: u64, row: u64, batch: &Batch) {
         for lane in lanes_of(lanes).map(|lane| pack * LANES + lane) {
-            let Some(during) = self.during.as_ref().filter(|_| batch.rows_of(lane, row.k + 1) > row.k) else {
+            let Some(during) = self.during.as_ref().filter(|_| batch.rows_of(lane, row + 1) > row) else {
                 continue;
             };
-            let code = during.codes.get(row.slot, lane);
-            self.pass(lane, row.k);
-            self.close(lane, row.k);
+            let code = during.code(lane);
+            self.pass(lane, row);
+            self.close(lane, row);
             self.lanes[lane].was_unknown |= code == UNKNOWN;
             if code == HOLDS {
-                self.begin_stretch(lane, row.k);
+                self.begin_stretch(lane, row);
             }
         }
         self.packs[pack].due = 0;
@@ -177,14 +147,14 @@ impl Windows {
     #[inline(always)]
     pub fn find<S: Simd>(&mut self, s: S, pack: usize, tile: Tile, batch: &Batch) {
         self.edges.clear();
-        let (running, mut slot) = (self.packs[pack].running, 0);
+        let (running, mut cursor) = (self.packs[pack].running, 0);
         if running == 0 {
             return;
         }
         while let Some(during) = &self.during
-            && let Some(changed) = during.next_change(s, pack, &mut slot, tile)
+            && let Some(Turn { slot, lanes }) = during.next_turn(s, pack, tile, &mut cursor)
         {
-            self.change(pack, changed & running, tile.row(slot), batch);
+            self.change(pack, lanes & running, tile.first + slot as u64, batch);
         }
         if self.packs[pack].due < tile.end() || batch.any_ended_before(tile.end() - 1) {
             self.end_tile(pack, tile, batch);

@@ -77,6 +77,8 @@ pub struct Batch {
     /// The values of the swept paths.
     pub swept: Vec<Column>,
     statuses: RefCell<Vec<Status>>,
+    /// The rows that each lane has, by its status. One that is left over goes with the last run.
+    rows: Vec<Cell<u64>>,
     /// No run has a row to keep from this one on.
     horizon: Cell<u64>,
     /// Every run has the rows before this one.
@@ -91,6 +93,7 @@ impl Batch {
             samples: vec![0; width * LANES],
             swept: (0..paths).map(|_| Column::alone(width)).collect(),
             statuses: RefCell::default(),
+            rows: vec![Cell::new(u64::MAX); width * LANES],
             horizon: Cell::new(u64::MAX),
             shortest: Cell::new(u64::MAX),
             stop,
@@ -103,6 +106,7 @@ impl Batch {
         self.runs.extend(runs);
         self.statuses.get_mut().clear();
         self.statuses.get_mut().resize(self.runs.len(), Status::Ok);
+        self.rows.fill(Cell::new(u64::MAX));
         self.horizon.set(u64::MAX);
         self.shortest.set(u64::MAX);
     }
@@ -137,7 +141,9 @@ impl Batch {
         if rows < known || spoils_last_row && matches!(status, Status::Diverged { .. } | Status::Error { .. }) {
             *current = status;
             self.shortest.update(|shortest| shortest.min(rows));
-            self.horizon.set(statuses.iter().map(|status| status.rows(u64::MAX)).max().unwrap_or(0));
+            let end = if lane + 1 == self.runs.len() { self.rows.len() } else { lane + 1 };
+            self.rows[lane..end].iter().for_each(|own| own.set(rows));
+            self.horizon.set(self.rows.iter().map(Cell::get).max().unwrap_or(0));
         }
     }
 
@@ -145,10 +151,10 @@ impl Batch {
         Ref::map(self.statuses.borrow(), Vec::as_slice)
     }
 
-    /// How many of a timeline's `rows` a lane has, as far as is known. One that is left over goes with the last run.
+    /// How many of a timeline's `rows` a lane has, as far as is known.
     #[inline]
     pub fn rows_of(&self, lane: usize, rows: u64) -> u64 {
-        if rows <= self.shortest.get() { rows } else { self.statuses()[lane.min(self.runs.len() - 1)].rows(rows) }
+        self.rows[lane.min(self.rows.len() - 1)].get().min(rows)
     }
 
     /// Whether any run ended before this row.

@@ -21,7 +21,7 @@ pub use delay::Past;
 pub use expression::{Expression, Operand};
 pub use hook::{Hook, Row, Tile};
 pub use rig::Rig;
-pub use sequence::Step;
+pub use sequence::{Passages, Step};
 pub use signal::{Read, SignalId};
 pub use tick::{Carried, Tick};
 pub use timeline::{Timeline, split_ticks, ticks_up};

@@ -2,6 +2,9 @@
 //!
 //! The tick only tests whether a step has ended. It then stops, and ordinary code moves that lane on.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use fearless_simd::prelude::*;
 
 use super::{Batch, Expression, Hook, Param, Row, Status, Tick, Tile, Timeline};
@@ -16,6 +19,25 @@ pub struct Step {
     pub until: Option<Expression>,
 }
 
+/// A lane begins a step in a row.
+pub struct Passage {
+    pub row: u64,
+    pub lane: usize,
+    pub step: usize,
+}
+
+/// Each pack's, in the latest tile and the row after it, in the order of their rows.
+pub type Passages = Rc<[RefCell<Vec<Passage>>]>;
+
+/// What a tick knows of its sequence.
+pub(super) struct Position<'s> {
+    /// That of the active step.
+    place: Value<'s>,
+    /// When each step began, by row or for a log by time.
+    began: Vec<Value<'s>>,
+    passages: Passages,
+}
+
 struct Progress {
     steps: Vec<Step>,
     timeline: Timeline,
@@ -28,6 +50,7 @@ struct Progress {
     /// Whether its condition held in the latest row.
     is_met: Column,
     has_last_row: bool,
+    passages: Passages,
 }
 
 impl Progress {
@@ -52,6 +75,7 @@ impl Progress {
             };
             if let Some(last) = last {
                 let deadline = if last <= self.timeline.last() { self.timeline.time(last) } else { f64::INFINITY };
+                self.passages[lane / LANES].borrow_mut().push(Passage { row, lane, step: place });
                 return self.deadline.set(0, lane, deadline);
             }
         }
@@ -84,6 +108,7 @@ impl Progress {
 impl Hook for Progress {
     fn reset(&mut self, batch: &Batch) {
         self.has_last_row = false;
+        self.passages.iter().for_each(|passages| passages.borrow_mut().clear());
         for began in &self.began {
             began.fill(0, 0.0);
         }
@@ -94,6 +119,9 @@ impl Hook for Progress {
 
     fn feed(&mut self, tile: Tile, _: &Batch) {
         self.has_last_row = tile.end() == self.timeline.rows();
+        for passages in self.passages.iter() {
+            passages.borrow_mut().retain(|passage| passage.row >= tile.first);
+        }
     }
 
     fn mend(&mut self, row: Row, batch: &Batch) {
@@ -121,7 +149,9 @@ impl<'s> Tick<'s, '_> {
         let [active, deadline] = [(); 2].map(|()| scope.memory.held());
         let began: Vec<Column> = steps.iter().map(|_| scope.memory.held()).collect();
         let (place, last_time, is_met) = (scope.each_row(&active), scope.each_row(&deadline), self.carried(0.0));
-        self.steps = Some((place, began.iter().map(|column| scope.each_row(column)).collect()));
+        let starts = began.iter().map(|column| scope.each_row(column)).collect();
+        let passages: Passages = (0..active.width()).map(|_| RefCell::default()).collect();
+        self.position = Some(Position { place, began: starts, passages: passages.clone() });
         let are_active: Vec<Value> = (0..steps.len()).map(|step| place.equals(step as f64)).collect();
         self.add_hook(Progress {
             steps: steps.to_vec(),
@@ -132,6 +162,7 @@ impl<'s> Tick<'s, '_> {
             began,
             is_met: is_met.column.clone(),
             has_last_row: false,
+            passages,
         });
         let conditions = steps.iter().zip(&are_active).filter_map(|(step, &is)| Some((is, step.until.clone()?)));
         let conditions: Vec<_> = conditions.collect();
@@ -149,12 +180,20 @@ impl<'s> Tick<'s, '_> {
 
     /// Whether the step in this place has begun.
     pub fn has_reached(&self, step: usize) -> Value<'s> {
-        self.steps.as_ref().expect("a sequence comes first").0.at_least(step as f64)
+        self.position.as_ref().expect("a sequence comes first").place.at_least(step as f64)
+    }
+
+    /// What a value is in each step, if nothing else changes it, and where to hear of the steps that begin.
+    pub fn in_each_step(&self, value: Value<'s>) -> Option<(Vec<f64>, Passages)> {
+        let Position { place, began, passages } = self.position.as_ref()?;
+        let within =
+            |step: usize| self.scope.substitute(&[value], &[(*place, self.scope.constant(step as f64))])[0].fixed();
+        Some(((0..began.len()).map(within).collect::<Option<_>>()?, passages.clone()))
     }
 
     /// The time since a step began, rounded as the time of a row is.
     pub(super) fn elapsed(&mut self, step: usize) -> Value<'s> {
-        let began = self.steps.as_ref().expect("a sequence comes first").1[step];
+        let began = self.position.as_ref().expect("a sequence comes first").began[step];
         let Some([digits, power]) = self.timeline.fraction() else { return self.scenario_time() - began };
         let last = self.scenario_end;
         (self.of_row(move |row| row.k.min(last) as f64) - began) * digits / power

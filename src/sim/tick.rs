@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::feeds::{LaneFeed, RowFeed};
 use super::random::Stream;
 use super::rig::{Between, Host, PerTile, Rig};
+use super::sequence::Position;
 use super::{Hook, Param, Read, Row, SignalId, SweptColumns, Timeline, finite};
 use crate::compile::{Operand, Program, Routine, Scope, Value};
 use crate::expr::IdMap;
@@ -31,8 +32,7 @@ pub struct Tick<'s, 'h> {
     pub ends_runs: bool,
     /// The signals that may be no number without their run having diverged.
     pub unwatched: Vec<SignalId>,
-    /// The place of the active step of a sequence, and when each step began, by row or for a log by time.
-    pub(super) steps: Option<(Value<'s>, Vec<Value<'s>>)>,
+    pub(super) position: Option<Position<'s>>,
     /// The scenario's random draws.
     pub draws: Stream,
     /// Whether the lanes of a batch may be different samples, and so have draws of their own.
@@ -79,7 +79,7 @@ impl<'s, 'h> Tick<'s, 'h> {
             scenario_end: timeline.last(),
             ends_runs: true,
             unwatched: Vec::new(),
-            steps: None,
+            position: None,
             draws: Stream::default(),
             samples_differ: false,
             is_lean: false,
