@@ -303,13 +303,14 @@ impl<'a> Bench<'a> {
                 }
                 continue;
             };
+            let unmet = scenario.unmet.as_ref().filter(|unmet| status.rows(scenario.timeline.rows()) <= unmet.rows);
             for (i, &requirement) in scenario.requirements.iter().enumerate() {
                 if !judge.check(
                     i,
                     lane,
                     batch,
                     #[inline(always)]
-                    |check| outcomes.push_check(first_row + lane, requirement, check),
+                    |check| outcomes.push_check(first_row + lane, requirement, check.unless_unmet(unmet)),
                 ) {
                     let at = (lane, places[lane]);
                     let check = match (
@@ -323,7 +324,7 @@ impl<'a> Bench<'a> {
                         }
                         _ => trace_checks.check(job, (batch, judge), i, at)?,
                     };
-                    outcomes.push_check(first_row + lane, requirement, check);
+                    outcomes.push_check(first_row + lane, requirement, check.unless_unmet(unmet));
                 }
             }
         }

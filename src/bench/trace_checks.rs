@@ -142,7 +142,9 @@ impl<'a> TraceChecks<'a> {
         let [values, reference] =
             [taps.signal, taps.reference].map(|signal| held(&self.recorder, scenario, lane, signal));
         let checks: Vec<Check> = match &requirement.form {
-            Form::Matches(matches) => self.matches(job, (covering, matches), windows, (lane, at))?,
+            Form::Matches(matches) => {
+                self.matches(job, (covering, matches), [windows, judge.single_rows(covering, lane)], (lane, at))?
+            }
             Form::Sql(metric, _) => {
                 let own = requirement.is_windowed().then_some(covering);
                 let found = self.measurements.iter().find(|known| known.serves(*metric, own)).expect("it was measured");
@@ -157,21 +159,18 @@ impl<'a> TraceChecks<'a> {
             }
             Form::Metric(measure, _) => {
                 let times = self.times.as_deref().unwrap_or_default();
-                let value = |window: Window| match taps.hz {
+                let check = |&window: &Window| match taps.hz {
                     Some(hz) => {
                         let own = Samples { times: &times[window.rows()], values: &values[window.rows()] };
-                        at_frequency(
-                            measure.metric,
-                            batch.value(hz, lane),
-                            own,
-                            reference.get(window.rows()).unwrap_or_default(),
-                        )
+                        let reference = reference.get(window.rows()).unwrap_or_default();
+                        at_frequency(measure.metric, batch.value(hz, lane), bounds, own, reference)
+                            .unwrap_or_else(|why| Check::unmeasured(Verdict::Inconclusive, why))
+                            .unless_outlasting(window)
                     }
-                    None => Ok(ripple(&values[scenario.timeline.last_tenth(window.first, window.last) as usize..])),
-                };
-                let check = |&window: &Window| match value(window) {
-                    Ok(value) => Check::bounded(value, bounds, || f64::NAN).unless_outlasting(window),
-                    Err(why) => Check::unmeasured(Verdict::Inconclusive, why),
+                    None => {
+                        let tail = &values[scenario.timeline.last_tenth(window.first, window.last) as usize..];
+                        Check::bounded(ripple(tail), bounds, || f64::NAN).unless_outlasting(window)
+                    }
                 };
                 windows.iter().map(check).collect()
             }
@@ -184,7 +183,7 @@ impl<'a> TraceChecks<'a> {
         &mut self,
         job: &Job,
         (covering, matches): (usize, &Matches),
-        windows: &[Window],
+        [windows, single_rows]: [&[Window]; 2],
         (lane, at): (usize, Place),
     ) -> Result<Vec<Check>> {
         let (scenario, times) = (job.scenario, self.times.as_deref().unwrap_or_default());
@@ -193,10 +192,8 @@ impl<'a> TraceChecks<'a> {
         let own = Samples { times: &times[..values.len()], values };
         let against = |times: &[f64], values: &[f64]| {
             let compare = if scenario.has_sequence() { compare_sequenced } else { compare };
-            windows
-                .iter()
-                .map(|&window| compare(matches, window, &scenario.timeline, own, Samples { times, values }))
-                .collect()
+            let check = |&window: &Window| compare(matches, window, &scenario.timeline, own, Samples { times, values });
+            windows.iter().map(check).chain(single_rows.iter().map(check).filter(Check::is_broken_in_a_row)).collect()
         };
         let inconclusive = |why| vec![Check::unmeasured(Verdict::Inconclusive, why)];
         let is_it = |reference: &&Reference| matches!(reference.purpose, Purpose::Reference { requirement, .. } if requirement == place);

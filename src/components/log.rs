@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Component, Declaration, Kind, Pace, Pins, Recording, Site, Traits, Type};
+use crate::logs::fold_name;
 use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::read::Reader;
 use crate::plan::{Name, Params};
@@ -34,9 +35,11 @@ fn read(reader: &Reader, declaration: &mut Declaration) -> Option<Arc<dyn Kind>>
     let columns: Vec<(String, String)> = (renames.unwrap_or_default().into_iter())
         .filter_map(|(signal, column)| Some((signal.text, reader.text(column, "columns")?.to_owned())))
         .collect();
+    let is_renamed = |name: &str| columns.iter().any(|(signal, column)| signal == name && log.find(column).is_some());
+    let worked_out = reader.worked_out(|name| log.find(name).is_some() || is_renamed(name));
     let renamed = columns.iter().filter(|(signal, _)| log.find(signal).is_none()).cloned();
     let (outputs, values) = (log.names().map(|name| (name.to_owned(), name.to_owned())).chain(renamed))
-        .filter(|(signal, _)| signal != "run" && !reader.is_step(signal))
+        .filter(|(signal, _)| signal != "run" && !worked_out.contains(&fold_name(signal)))
         .filter_map(|(signal, column)| Some((Name::new(&signal, given.at), log.find(&column)?.ok()?.clone())))
         .unzip();
     declaration.reads.clear();

@@ -198,6 +198,12 @@ pub fn of_conditions(before: &Value, after: &Value) -> Vec<String> {
                 (format!("sequence.{}", step["name"].as_str().unwrap_or_default()), later.unwrap_or(&Value::Null));
             compare(path.clone(), step, later, f64::NAN);
             compare(format!("{path}.for"), &step["for"], &later["for"], 0.0);
+            // A wait asks less if it may take longer, or is over sooner.
+            let waits_as_strictly = has_not_risen(&step["timeout"], &later["timeout"], f64::INFINITY)
+                && (step["until"] == later["until"] || implies(&later["until"], &step["until"]));
+            if !waits_as_strictly {
+                compare(format!("{path}.until"), &step["until"], &Value::Null, f64::NAN);
+            }
             compare(format!("{path}.disturbance"), &step["disturbance"], &later["disturbance"], 0.0);
             for (input, value) in entries(&step["inputs"]) {
                 let base = old["inputs"][&input].as_f64().unwrap_or(f64::NAN);

@@ -252,7 +252,15 @@ impl Judge {
     pub fn windows(&self, requirement: usize, lane: usize) -> &[Window] {
         match &self.folds[requirement] {
             Fold::Unfolded(window) => std::slice::from_ref(window),
-            &Fold::Listed(place) => self.stretches[place].windows(lane),
+            &Fold::Listed(place) => &self.stretches[place].listed(lane).windows,
+            _ => &[],
+        }
+    }
+
+    /// Its windows of one row, which can break a requirement but not meet it.
+    pub fn single_rows(&self, requirement: usize, lane: usize) -> &[Window] {
+        match self.folds[requirement] {
+            Fold::Listed(place) => &self.stretches[place].listed(lane).single_rows,
             _ => &[],
         }
     }

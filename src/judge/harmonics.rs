@@ -6,9 +6,10 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 
+use super::Check;
 use super::matches::Samples;
 use super::metrics::UNDEFINED;
-use crate::plan::Metric;
+use crate::plan::{Bounds, Metric};
 
 const HIGHEST_HARMONIC: usize = 40;
 /// Over more rows than this, harmonics leak too little into the component itself to need fitting beside it.
@@ -21,6 +22,8 @@ const ABSENT: [f64; 2] = [1e-12, 1e-4];
 const LEAKED: f64 = 0.25;
 /// One that is this share of its signal's range is all of that signal.
 const WHOLE: f64 = 0.45;
+/// Harmonics are looked for at multiples of the signal's own fundamental if that slips by more periods than this.
+const MOST_SLIP: f64 = 2e-3;
 /// A phase is worked out anew once in so many rows, and turned on from there.
 const TURNED_ROWS: usize = 64;
 
@@ -28,6 +31,8 @@ const TURNED_ROWS: usize = 64;
 type Reason = &'static str;
 
 const NYQUIST: Reason = "`hz` is at or too near the Nyquist frequency, half the rate of the rows; shorten `dt`";
+const UNCLEAR: Reason =
+    "the signal has no clear component at `hz`; check `hz`, and start the window after any transient";
 
 /// The rows of the most whole periods that end with a window.
 #[derive(Clone, Copy)]
@@ -47,16 +52,25 @@ impl<'a> Periods<'a> {
         if periods < 2.0 {
             return Err("the window has fewer than two periods of `hz`; lengthen it");
         }
-        let start = (end - periods / hz).max(times[0]);
+        Ok(Self::last(times, hz, periods))
+    }
+
+    fn last(times: &'a [f64], hz: f64, count: f64) -> Self {
+        let start = (times[times.len() - 1] - count / hz).max(times[0]);
         let first = (times.partition_point(|&time| time <= start) - 1).min(times.len() - 2);
         let times = &times[first..];
-        Ok(Self { times, first, late: (start - times[0]) / (times[1] - times[0]), hz, count: periods })
+        Self { times, first, late: (start - times[0]) / (times[1] - times[0]), hz, count }
     }
 
     /// How many harmonics lie below the Nyquist frequency of the longest step.
     fn harmonics(&self) -> usize {
         let step = self.times.array_windows().map(|[a, b]| b - a).fold(0.0, f64::max);
         (((0.5 - 1e-9) / (step * self.hz)) as usize).min(HIGHEST_HARMONIC)
+    }
+
+    /// How many of them to fit where only the first is wanted.
+    fn fitted(&self) -> usize {
+        if self.times.len() <= MANY_ROWS { self.harmonics().max(1) } else { 1 }
     }
 
     /// A row's weight by the trapezoid rule, over just those periods.
@@ -125,19 +139,45 @@ impl<'a> Periods<'a> {
         Ok(weights[1..].chunks(2).map(harmonic).collect())
     }
 
+    /// The size of what noise or other frequencies add to a signal's component, if that is a good part of it.
+    fn leakage(&self, component: Complex64, values: &[f64]) -> Option<f64> {
+        let [least, greatest] = extremes(&values[self.first..]);
+        // A true component adds nothing to the waves that have one period more or fewer in the same rows.
+        let beside = |count: f64| {
+            let found = Self { hz: self.hz * count / self.count, ..*self }.fit(values, 1).ok()?;
+            Some(size(found[0])).filter(|&other| other > LEAKED * size(component))
+        };
+        if size(component) >= WHOLE * (greatest - least) {
+            return None;
+        }
+        Some(beside(self.count - 1.0)?.midpoint(beside(self.count + 1.0)?))
+    }
+
     /// Whether a signal's component is no more than rounding, noise, or what leaks from other frequencies.
     fn is_absent(&self, component: Complex64, values: &[f64]) -> bool {
-        let used = &values[self.first..];
-        let [least, greatest] = [f64::min, f64::max].map(|pick| used.iter().copied().fold(used[0], pick));
-        let (own, range) = (size(component), greatest - least);
-        // A true component adds nothing to the waves that have one period more or fewer in the same rows.
-        let is_spread_to = |count: f64| {
-            let beside = Self { hz: self.hz * count / self.count, ..*self };
-            beside.fit(values, 1).is_ok_and(|found| size(found[0]) > LEAKED * own)
-        };
-        own <= (ABSENT[0] * greatest.max(-least)).max(ABSENT[1] * range)
-            || own < WHOLE * range && is_spread_to(self.count - 1.0) && is_spread_to(self.count + 1.0)
+        let [least, greatest] = extremes(&values[self.first..]);
+        size(component) <= (ABSENT[0] * greatest.max(-least)).max(ABSENT[1] * (greatest - least))
+            || self.leakage(component, values).is_some()
     }
+
+    /// By how many periods the signal's own fundamental gains on `hz` over these rows, from its phase in each half.
+    fn slip(&self, values: &[f64]) -> Result<f64, Reason> {
+        let (values, half) = (&values[self.first..], (self.count / 2.0).floor());
+        let phase_until = |end: usize| -> Result<_, Reason> {
+            let part = Periods::last(&self.times[..end], self.hz, half);
+            let phase = part.fit(&values[..end], part.fitted())?[0];
+            let turns = libm::atan2(phase.im, phase.re) / TAU - (part.times[0] - self.times[0]) * self.hz;
+            Ok((turns, self.times[end - 1]))
+        };
+        let middle = self.times.partition_point(|&time| (time - self.times[1]) * self.hz < half) + 1;
+        let ((early, from), (late, to)) =
+            (phase_until(middle.min(self.times.len() - 1))?, phase_until(self.times.len())?);
+        Ok((late - early - (late - early).round()) * self.count / ((to - from) * self.hz))
+    }
+}
+
+fn extremes(values: &[f64]) -> [f64; 2] {
+    [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick))
 }
 
 /// Solves normal equations by Cholesky's method, given their lower half. An unknown whose pivot is below `least` is left out.
@@ -164,38 +204,56 @@ fn size(component: Complex64) -> f64 {
     component.norm_sqr().sqrt()
 }
 
-/// One of the metrics at a frequency, over a window's rows.
-pub fn at_frequency(
-    metric: Metric,
-    hz: f64,
-    Samples { times, values }: Samples,
-    reference: &[f64],
-) -> Result<f64, Reason> {
-    let periods = Periods::of(times, hz)?;
-    let used = [values, reference].map(|values| values.get(periods.first..).unwrap_or_default());
+fn energy(components: &[Complex64]) -> f64 {
+    components.iter().map(Complex64::norm_sqr).sum()
+}
+
+/// The harmonics against the fundamental, in per cent. That may be a little off `hz`, as that of the mains is.
+fn distortion<'a>(mut periods: Periods<'a>, Samples { times, values }: Samples<'a>) -> Result<f64, Reason> {
+    let mut found = periods.fit(values, periods.harmonics())?;
+    for _ in 0..3 {
+        let Some(slip) = periods.slip(values).ok().filter(|slip| slip.abs() > MOST_SLIP) else { break };
+        let Ok(nearer) = Periods::of(times, periods.hz * (1.0 + slip / periods.count)) else { break };
+        match nearer.fit(values, nearer.harmonics().max(1)) {
+            Ok(better) if energy(&better) > energy(&found) => (periods, found) = (nearer, better),
+            _ => break,
+        }
+    }
+    Ok(100.0 * energy(&found[1..]).sqrt() / size(found[0]))
+}
+
+/// Judges one of the metrics at a frequency, over a window's rows.
+pub fn at_frequency(metric: Metric, hz: f64, bounds: Bounds, own: Samples, reference: &[f64]) -> Result<Check, Reason> {
+    let periods = Periods::of(own.times, hz)?;
+    let used = [own.values, reference].map(|values| values.get(periods.first..).unwrap_or_default());
     if !used.iter().all(|values| values.iter().all(|value| value.is_finite())) {
         return Err(UNDEFINED);
     }
-    let harmonics = match periods.harmonics() {
+    match periods.harmonics() {
         0 => return Err(NYQUIST),
         1 if metric == Metric::Thd => return Err("no harmonic of `hz` lies below the Nyquist frequency; shorten `dt`"),
-        all if metric == Metric::Thd || periods.times.len() <= MANY_ROWS => all,
-        _ => 1,
-    };
-    let own = periods.fit(values, harmonics)?;
-    if matches!(metric, Metric::Phase | Metric::Thd) && periods.is_absent(own[0], values) {
-        return Err("the signal has no clear component at `hz`; check `hz`, and start the window after any transient");
+        _ => {}
     }
-    let against = || match periods.fit(reference, harmonics)?[0] {
-        other if periods.is_absent(other, reference) => Err(
-            "the reference has no clear component at `hz`; check `hz` and `reference`, and start the window after any transient",
-        ),
-        other => Ok(own[0] / other),
+    let component = periods.fit(own.values, periods.fitted())?[0];
+    if matches!(metric, Metric::Phase | Metric::Thd) && periods.is_absent(component, own.values) {
+        return Err(UNCLEAR);
+    }
+    let against = match metric {
+        Metric::Gain | Metric::Phase => Some(periods.fit(reference, periods.fitted())?[0])
+            .filter(|&other| !periods.is_absent(other, reference))
+            .ok_or("the reference has no clear component at `hz`; check `hz` and `reference`, and start the window after any transient")?,
+        _ => Complex64::ONE,
     };
+    let (check, ratio) = (|value| Check::bounded(value, bounds, || f64::NAN), component / against);
+    let of_size =
+        |size: f64| check(if metric == Metric::Gain { 20.0 * libm::log10(size.max(0.0)) } else { size.max(0.0) });
     Ok(match metric {
-        Metric::Gain => 20.0 * libm::log10(size(against()?)),
-        Metric::Phase => against().map(|ratio| libm::atan2(ratio.im, ratio.re).to_degrees())?,
-        Metric::Thd => 100.0 * own[1..].iter().map(Complex64::norm_sqr).sum::<f64>().sqrt() / size(own[0]),
-        _ => size(own[0]),
+        Metric::Phase => check(libm::atan2(ratio.im, ratio.re).to_degrees()),
+        Metric::Thd => check(distortion(periods, own)?),
+        _ => {
+            let leaked = periods.leakage(component, own.values).map_or(0.0, |leaked| leaked / size(against));
+            let could_break = [-leaked, leaked].iter().any(|more| of_size(size(ratio) + more).margin < 0.0);
+            of_size(size(ratio)).unless(could_break, UNCLEAR)
+        }
     })
 }

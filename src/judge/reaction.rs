@@ -151,15 +151,13 @@ impl Reactions {
     }
 
     /// Ends that. It comes before any change in the row after the window, so that its last row is yet to be taken in.
-    pub fn close(&mut self, rule: &Rule, window: Option<Window>) {
-        if let Some(Window { last, outlasts, .. }) = window {
-            for trigger in self.pending.iter_mut().rev().take_while(|trigger| trigger.window_end.is_none()) {
-                trigger.window_end = Some(last);
-            }
-            (self.window_end, self.has_window) = (Some(last), true);
-            self.outlasts |= outlasts;
-            self.advance(rule, last + 1);
+    pub fn close(&mut self, rule: &Rule, Window { last, outlasts, .. }: Window) {
+        for trigger in self.pending.iter_mut().rev().take_while(|trigger| trigger.window_end.is_none()) {
+            trigger.window_end = Some(last);
         }
+        (self.window_end, self.has_window) = (Some(last), true);
+        self.outlasts |= outlasts;
+        self.advance(rule, last + 1);
         self.selects = false;
     }
 

@@ -9,7 +9,7 @@ use super::metrics::Request;
 use super::{Check, Judge};
 use crate::compile::Scope;
 use crate::lanes::Shape;
-use crate::plan::{Limits, Measure, Window};
+use crate::plan::{Band, Limits, Measure, Window};
 use crate::sim::{Batch, Param, Rig, SignalId, Status, Tick, Timeline, Trace, TraceSource, play_back};
 
 /// A signal has reached its last value if it stays within this share of its step through the window's last tenth.
@@ -57,6 +57,8 @@ pub struct AgainstFinal {
     judge: Judge,
     given: Given,
     is_of_step: bool,
+    /// The `band` of a settling time, if it is not a share of the step.
+    band: Option<f64>,
 }
 
 impl AgainstFinal {
@@ -70,7 +72,9 @@ impl AgainstFinal {
         let builder = Builder::new(&mut tick, true);
         let plain = builder.request(measure.metric, signal, Some(reference));
         let judge = builder.of_metric(Request { band: measure.band, limits, is_windowed: true, ..plain }, during);
-        Self { rig: tick.compile(), judge, given, is_of_step: measure.metric.is_of_step(measure.band) }
+        let is_of_step = measure.metric.is_of_step(measure.band);
+        let band = if let Band::Absolute(band) = measure.band { Some(band) } else { None };
+        Self { rig: tick.compile(), judge, given, is_of_step, band }
     }
 
     /// Takes each lane's signal and windows.
@@ -94,11 +98,20 @@ impl AgainstFinal {
         let still_moves = |&Window { first, last, .. }: &Window| {
             let (start, end) = (values[first as usize], values[last as usize]);
             let tail = &values[self.rig.timeline.last_tenth(first, last) as usize..=last as usize];
-            tail.iter().any(|value| (value - end).abs() > SETTLED * (end - start).abs())
+            let allowed = SETTLED * (end - start).abs();
+            match self.band {
+                // Noise within the band is no drift, so the tail's two halves are compared.
+                Some(band) => {
+                    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+                    let (early, late) = tail.split_at(tail.len() / 2);
+                    2.0 * (mean(late) - mean(early)).abs() > allowed.max(0.1 * band)
+                }
+                None => self.is_of_step && tail.iter().any(|value| (value - end).abs() > allowed),
+            }
         };
         let why =
             "the signal is still moving in the last tenth of the window, so it has no final value; lengthen `duration`";
-        let check = worst?.unless(self.is_of_step && windows.iter().any(still_moves), why);
+        let check = worst?.unless(windows.iter().any(still_moves), why);
         Some(check.unless_outlasting(*windows.last()?))
     }
 }

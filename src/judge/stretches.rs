@@ -16,6 +16,23 @@ pub(super) enum Member {
     Condition(SpannedCondition),
 }
 
+impl Member {
+    /// Whether one row can break it, whatever the others.
+    fn breaks_at_once(&self) -> bool {
+        match self {
+            Self::Metric(gauge) => gauge.breaks_at_once(),
+            Self::Condition(condition) => condition.quantifier != Quantifier::Eventually,
+        }
+    }
+}
+
+/// A lane's windows, and those of one row, which can break a requirement but not meet it.
+#[derive(Clone, Default)]
+pub(super) struct Listed {
+    pub windows: Vec<Window>,
+    pub single_rows: Vec<Window>,
+}
+
 /// The requirements that have the same windows.
 pub(super) struct Stretches {
     windows: Windows,
@@ -23,8 +40,8 @@ pub(super) struct Stretches {
     timeline: Timeline,
     /// Each with its worst check so far in each lane.
     members: Vec<(Member, Vec<Option<Check>>)>,
-    /// Each lane's windows, if something is judged on whole traces.
-    listed: Option<Vec<Vec<Window>>>,
+    /// Each lane's, if something is judged on whole traces.
+    listed: Option<Vec<Listed>>,
     lanes: usize,
 }
 
@@ -48,7 +65,7 @@ impl Stretches {
     }
 
     pub fn list_windows(&mut self) {
-        self.listed = Some(vec![Vec::new(); self.lanes]);
+        self.listed = Some(vec![Listed::default(); self.lanes]);
     }
 
     pub fn reset(&mut self, batch: &Batch) {
@@ -57,13 +74,14 @@ impl Stretches {
         for (_, worst) in &mut self.members {
             worst.fill(None);
         }
-        self.listed.iter_mut().flatten().for_each(Vec::clear);
+        self.listed.iter_mut().for_each(|listed| listed.fill(Listed::default()));
     }
 
     #[inline(never)]
     fn judge(&mut self, lane: usize, window: Window, batch: &Batch) {
         let (frame, spans) = (Frame::new(window, &self.timeline), &self.spans);
-        for (member, worst) in &mut self.members {
+        let is_one_row = window.first == window.last;
+        for (member, worst) in self.members.iter_mut().filter(|(member, _)| !is_one_row || member.breaks_at_once()) {
             let check = match member {
                 Member::Condition(condition) => condition.check(spans, lane, &frame),
                 Member::Metric(gauge) => {
@@ -71,13 +89,17 @@ impl Stretches {
                     gauge.check(spans, lane, &frame, batch)
                 }
             };
+            if is_one_row && !check.is_broken_in_a_row() {
+                continue;
+            }
             worst[lane] = Some(match worst[lane].take() {
                 Some(earlier) => earlier.worse(check),
                 None => check,
             });
         }
         if let Some(listed) = &mut self.listed {
-            listed[lane].push(window);
+            let Listed { windows, single_rows } = &mut listed[lane];
+            if is_one_row { single_rows } else { windows }.push(window);
         }
     }
 
@@ -100,8 +122,7 @@ impl Stretches {
                     let places = Vector::load_array(s, std::array::from_fn(|place| place as f64));
                     self.spans.begin(s, places.simd_eq((lane % LANES) as f64), pack, tile, slot);
                 }
-                Change::Closes(Some(window)) => self.judge(lane, window, batch),
-                Change::Closes(None) => {}
+                Change::Closes(window) => self.judge(lane, window, batch),
             }
         }
         if self.windows.is_any_open(pack) {
@@ -121,7 +142,7 @@ impl Stretches {
     pub fn conclude(&mut self, batch: &Batch) {
         self.windows.finish(batch);
         for place in 0..self.windows.edges.len() {
-            if let Edge { lane, change: Change::Closes(Some(window)), .. } = self.windows.edges[place] {
+            if let Edge { lane, change: Change::Closes(window), .. } = self.windows.edges[place] {
                 self.judge(lane, window, batch);
             }
         }
@@ -133,15 +154,11 @@ impl Stretches {
 
     /// When a member was broken, if no later row could mend that.
     pub fn broken_at(&self, member: usize, lane: usize) -> Option<f64> {
-        let is_sure = match &self.members[member].0 {
-            Member::Metric(gauge) => gauge.breaks_at_once(),
-            Member::Condition(condition) => condition.quantifier != Quantifier::Eventually,
-        };
-        self.worst(member, lane).map(|worst| worst.t).filter(|_| is_sure)
+        self.worst(member, lane).map(|worst| worst.t).filter(|_| self.members[member].0.breaks_at_once())
     }
 
-    pub fn windows(&self, lane: usize) -> &[Window] {
-        self.listed.as_ref().map_or(&[], |listed| &listed[lane])
+    pub fn listed(&self, lane: usize) -> &Listed {
+        &self.listed.as_ref().expect("they were asked for")[lane]
     }
 
     /// A run's check, given that of its worst window if it had any.

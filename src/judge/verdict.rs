@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Bounds, Window};
+use crate::plan::{Bounds, Unmet, Window};
 use crate::sim::{Status, Timeline};
 
 /// In order from best to worst.
@@ -89,8 +89,12 @@ impl Check {
     }
 
     #[inline]
-    pub fn inconclusive(self, note: &'static str) -> Self {
+    pub fn inconclusive(self, note: impl Into<Cow<'static, str>>) -> Self {
         Self { verdict: Verdict::Inconclusive, t: f64::NAN, note: Some(note.into()), ..self }
+    }
+
+    pub fn is_broken_in_a_row(&self) -> bool {
+        self.verdict == Verdict::Fail && self.t.is_finite()
     }
 
     pub fn unless_outlasting(self, window: Window) -> Self {
@@ -101,6 +105,14 @@ impl Check {
     #[inline]
     pub fn unless(self, doubtful: bool, note: &'static str) -> Self {
         if doubtful && self.verdict == Verdict::Pass { self.inconclusive(note) } else { self }
+    }
+
+    #[inline(always)]
+    pub fn unless_unmet(self, unmet: Option<&Unmet>) -> Self {
+        match unmet {
+            Some(unmet) if self.verdict == Verdict::Pass => self.inconclusive(unmet.why.clone()),
+            _ => self,
+        }
     }
 
     /// Holds a value against its bounds. `broken_at` tells when it left them.

@@ -21,8 +21,8 @@ pub(super) struct Framing<'s> {
 #[derive(Clone, Copy)]
 pub(super) enum Change {
     Opens,
-    /// With the window, unless it was too short to be one.
-    Closes(Option<Window>),
+    /// The window may be of one row.
+    Closes(Window),
 }
 
 /// A change in one lane, just before a row.
@@ -112,17 +112,13 @@ impl Windows {
         let Some(window) = state.window.take().filter(|_| std::mem::take(&mut state.is_open)) else { return };
         let is_cut_short = self.during.is_none() && self.to.is_some() && row <= window.last;
         let window = Window { last: row - 1, outlasts: window.outlasts || is_cut_short, ..window };
-        self.edges.push(Edge {
-            row,
-            lane,
-            change: Change::Closes(Some(window).filter(|_| window.first < window.last)),
-        });
+        self.edges.push(Edge { row, lane, change: Change::Closes(window) });
     }
 
     fn begin_stretch(&mut self, lane: usize, row: u64) {
         let first = self.timeline.at_least(row, self.from.unwrap_or(0.0));
         let last = self.to.map_or(u64::MAX, |to| self.timeline.at_most(row, to));
-        self.lanes[lane].window = (first < last).then_some(Window { first, last, outlasts: false });
+        self.lanes[lane].window = (first <= last).then_some(Window { first, last, outlasts: false });
     }
 
     /// Takes a new value of `during` in some lanes of a pack.

@@ -42,7 +42,7 @@ struct Progress {
     steps: Vec<Step>,
     timeline: Timeline,
     ends_runs: bool,
-    /// The place of the active step. It is past the last once the run has ended.
+    /// The place of the active step. It is -1 before the first, and past the last once the run has ended.
     active: Column,
     /// The time of the last row that the step may have.
     deadline: Column,
@@ -84,7 +84,7 @@ impl Progress {
 
     fn time_out(&self, lane: usize, row: u64, limit: &str, batch: &Batch) {
         let Step { name, until, .. } = &self.steps[self.active.get(0, lane) as usize];
-        let awaited = until.as_ref().map_or("it ended".into(), |until| format!("`{}` held", until.expr.text));
+        let awaited = until.as_ref().map_or("its time was up".into(), |until| format!("`{}` held", until.expr.text));
         let message = format!("in step `{name}`, {limit} before {awaited}, so the rest of the sequence was not tested");
         self.stop(lane, Status::Timeout { row, message }, batch);
     }
@@ -94,11 +94,11 @@ impl Progress {
         for (pack, (is_met, deadline)) in self.is_met.all().iter().zip(self.deadline.all()).enumerate() {
             let ended = vectorized!(s => (is_met.load(s).simd_gt(0.0) | deadline.load(s).simd_le(time)).to_bitmask());
             for lane in lanes_of(ended).map(|lane| pack * LANES + lane) {
-                let place = self.active.get(0, lane) as usize;
-                if self.steps[place].until.is_some() && self.is_met.get(0, lane) == 0.0 {
+                let next = (self.active.get(0, lane) + 1.0) as usize;
+                if next > 0 && self.steps[next - 1].until.is_some() && self.is_met.get(0, lane) == 0.0 {
                     self.time_out(lane, row, "the `timeout` passed", batch);
                 } else {
-                    self.enter(lane, place + 1, row + 1, batch);
+                    self.enter(lane, next, row + 1, batch);
                 }
             }
         }
@@ -112,8 +112,13 @@ impl Hook for Progress {
         for began in &self.began {
             began.fill(0, 0.0);
         }
-        for lane in 0..self.active.width() * LANES {
-            self.enter(lane, 0, 0, batch);
+        // A log's rows before zero are a scope's pre-trigger, and lie before the first step.
+        match self.timeline.at_least(0, (-self.timeline.time(0)).max(0.0)) {
+            0 => (0..self.active.width() * LANES).for_each(|lane| self.enter(lane, 0, 0, batch)),
+            first => {
+                self.active.fill(0, -1.0);
+                self.deadline.fill(0, self.timeline.time(first - 1));
+            }
         }
     }
 

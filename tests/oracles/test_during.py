@@ -52,13 +52,13 @@ def checks(run, rng, cases, rules, sequence, **more):
         yield check, int(name[1:]), number, trace
 
 
-def windows(rule, holds):
+def windows(rule, holds, fewest_rows=2):
     """The first and last row of each. A stretch that lasts to the run's end ends there."""
     edges = np.flatnonzero(np.diff(np.concatenate([[0], holds != 0, [0]]))).tolist()
     for start, stop in zip(edges[::2], edges[1::2], strict=True):
         first = start + math.ceil(rows_of(rule.get("from", 0)))
         last = min(start + math.floor(rows_of(rule.get("to", 999))), stop - 1)
-        if last > first:
+        if last - first + 1 >= fewest_rows:
             yield first, last
 
 
@@ -80,6 +80,14 @@ def bounded(value, steady, low, high):
         return "INCONCLUSIVE", None, None
     margin = min(high - value, value - low)
     return "FAIL" if margin < 0 else "PASS" if steady else "INCONCLUSIVE", margin, value
+
+
+def broken_in_a_row(rule, row, low, high):
+    """One row can break a bound on an extreme, and shows nothing else."""
+    y, u = row["measurement"], row["command"]
+    value = {"max": y, "min": y, "peak_command": abs(u), "peak_error": abs(row["setpoint"] - y)}.get(rule["metric"])
+    is_broken = value is not None and (value < low if rule["metric"] == "min" else value > high)
+    return [bounded(value, True, low, high)] if is_broken else []
 
 
 def staircase(rng):
@@ -121,7 +129,10 @@ def test_metrics(run, window, sequence):
         rule, judged = rules[index], []
         high = (30 if rule["metric"].endswith("pct") else 1) * (0.1234 + number / 25)
         low = number / 50 - 1.2345 if "min" in rule else -math.inf
-        for first, last in windows(rule, trace["g"] if rule["during"] == "g" else trace["setpoint"] == 2):
+        for first, last in windows(rule, trace["g"] if rule["during"] == "g" else trace["setpoint"] == 2, 1):
+            if first == last:
+                judged += broken_in_a_row(rule, {name: column[first] for name, column in trace.items()}, low, high)
+                continue
             if rule.get("reference") == "final":
                 value, steady = against_final(rule, trace, first, last)
             else:
@@ -159,10 +170,12 @@ def test_conditions(run, form, sequence):
         if form == "never":
             truth, distance = ~truth, -distance
         judged, moments = [], []
-        for first, last in windows(rules[index], trace["g"]):
+        for first, last in windows(rules[index], trace["g"], 1):
             rows = slice(first, last + 1)
             decisive = np.flatnonzero(truth[rows] == (form == "eventually"))
             holds = truth[rows].any() if form == "eventually" else truth[rows].all()
+            if first == last and (holds or form == "eventually"):
+                continue
             margin = distance[rows].max() if form == "eventually" else distance[rows].min()
             judged.append(("PASS" if holds else "FAIL", margin, margin))
             # An `eventually` is broken when its window closes.
@@ -208,7 +221,7 @@ def test_when(run, monkeypatch, holding, sequence):
         triggers = [row + wait for row in starts if row + wait < len(a) and a[row : row + wait + 1].all()]
         judged = [
             judge_trigger(rule | {"from": seconds(first), "to": seconds(last)}, k, case)
-            for first, last in windows(rule, case["g"])
+            for first, last in windows(rule, case["g"], 1)
             for k in triggers
             if first <= k <= last
         ]
@@ -234,11 +247,12 @@ def test_matches(run, sequence):
     for check, index, number, trace in checks(run, rng, cases, rules, sequence):
         own, other, reach = trace["x"], others[number]["x"][: len(trace["x"])], index % 3
         judged = []
-        for first, last in windows(rules[index], trace["g"]):
+        for first, last in windows(rules[index], trace["g"], 1):
             largest = 0
             for row in range(first, last + 1):
                 near = slice(max(row - reach, 0), row + reach + 1)
                 for one, another in [(own, other), (other, own)]:
                     largest = max(largest, another[near].min() - one[row], one[row] - another[near].max())
-            judged.append(bounded(largest, True, -math.inf, 0.25))
+            if first < last or largest > 0.25:
+                judged.append(bounded(largest, True, -math.inf, 0.25))
         assert_worst(check, judged, WINDOWS[index])

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{Assignments, Name, Number, Params, Profile, Step};
 use crate::components::{Channel, Component, Recording, Side};
+use crate::logs::fold_name;
 
 /// Everything that takes part in a run, before it is wired.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +34,14 @@ impl Model {
 
     /// The scenario's inputs, and then those of its steps.
     pub fn all_inputs(&self) -> impl Iterator<Item = &(Name, Profile)> {
-        self.inputs.iter().chain(self.sequence.iter().flat_map(|step| &step.inputs))
+        let of_steps = self.sequence.iter().flat_map(|step| &step.inputs);
+        self.inputs.iter().chain(of_steps.filter(|(name, _)| self.logged(name).is_none()))
+    }
+
+    /// The values of a signal in the log that is its plant, if it has one with that column.
+    pub fn logged(&self, name: &Name) -> Option<&[f64]> {
+        let (recording, folded) = (self.recording()?, fold_name(&name.text));
+        Some(&recording.values[self.plants[0].writes.iter().position(|output| fold_name(&output.text) == folded)?])
     }
 
     /// The name of the signal that `name` stands for: `measurement` and `command` may be a plant's own.

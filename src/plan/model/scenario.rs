@@ -33,7 +33,16 @@ pub struct Scenario {
     pub derivations: Derivations,
     /// The rules that swept values can break.
     pub rules: Vec<Rule>,
+    pub unmet: Option<Unmet>,
     pub(crate) written: Arc<Written>,
+}
+
+/// A stimulus that a run with a sequence may end without. That run then cannot pass.
+#[derive(Clone, Debug)]
+pub struct Unmet {
+    /// The most rows that such a run has.
+    pub rows: u64,
+    pub why: String,
 }
 
 /// A circuit, and the rows that it is run for.

@@ -31,7 +31,7 @@ impl Reader<'_> {
             |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| params.find(word).is_some());
         let expr = match text.map(|text| (text, Expr::parse(text))) {
             Some((_, Ok(expr))) if is_meant(&expr) => expr,
-            Some((text, Err(mistake))) if names_a_param(text) => {
+            Some((text, Err(mistake))) if text.contains('*') || names_a_param(text) => {
                 self.refuse_in(node.at, mistake.offset, format!("in `{what}`, {}", mistake.message));
                 return Number::new(1.0, domain);
             }

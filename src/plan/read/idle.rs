@@ -36,6 +36,23 @@ impl Reader<'_> {
             // All scenarios have the same equations.
             None => scenarios[0].model.clone().depends_on(&path.text),
         };
+        let is_replaced = |Scenario { model, .. }: &Scenario| {
+            let input = model.canonical(path.text.strip_prefix("inputs.").unwrap_or(&path.text));
+            model
+                .sequence
+                .iter()
+                .take(1)
+                .flat_map(|step| &step.inputs)
+                .any(|(name, _)| model.canonical(&name.text) == input)
+        };
+        if scenarios.iter().all(is_replaced) {
+            self.refuse(
+                path.at,
+                format!(
+                    "the first step replaces `{path}`, so this would change nothing; give the step one of `params`"
+                ),
+            );
+        }
         if !is_used {
             self.refuse(path.at, format!("`{path}` is unused: no output depends on it, so this would change nothing"));
         }

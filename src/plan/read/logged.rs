@@ -4,7 +4,7 @@ use super::{LogChoice, Node, Reader, Source, Value, listed, suggest};
 use crate::components::Recording;
 use crate::expr::Expr;
 use crate::logs::fold_name;
-use crate::plan::{Domain, Model, Name, Params, Profile};
+use crate::plan::{Domain, Model, Name, Params, Profile, Unmet};
 use crate::sim::Curve;
 
 /// The share of an input's range by which its log may differ, as a measured signal does.
@@ -59,7 +59,50 @@ fn unreached(profile: &Profile, params: &Params, times: &[f64], logged: &[f64]) 
     [high, low].into_iter().find(|end| logged.iter().all(|value| (value - end).abs() > INPUT_TOLERANCE * size))
 }
 
+/// A value that a step gives an input, and that the log's column of that input never comes near.
+pub(super) fn unlogged_step(model: &Model) -> Option<Unmet> {
+    let lasting = model.sequence.iter().filter(|step| step.time.as_ref().is_none_or(|time| time.value > 0.0));
+    lasting.flat_map(|step| step.inputs.iter().map(move |input| (&step.name, input))).find_map(
+        |(step, (name, profile))| {
+            let moves = profile.formula().is_some_and(|formula| formula.expr.reads("t"));
+            let value = unreached(profile, &model.params, &[0.0, 1.0], model.logged(name).filter(|_| !moves)?)?;
+            let why = format!(
+                "the log's `{name}` is never near the {value} of step `{step}`, so it records another scenario"
+            );
+            Some(Unmet { rows: u64::MAX, why })
+        },
+    )
+}
+
 impl Reader<'_> {
+    pub(super) fn note_definitions(&self, root: &Node) {
+        let scenarios = root.get("scenarios").map(|given| self.items(given)).unwrap_or_default();
+        let steps =
+            scenarios.iter().filter_map(|scenario| scenario.get("sequence")).flat_map(|given| self.items(given));
+        let steps = steps.filter_map(|step| Some((step.get("name")?.text()?, "1")));
+        let signals = root.get("signals").and_then(Node::entries).unwrap_or_default();
+        let signals = signals.iter().filter_map(|(name, formula)| Some((name.text()?, formula.text()?)));
+        let all = steps.chain(signals).map(|(name, formula)| (name.trim().to_owned(), formula.to_owned()));
+        *self.definitions.borrow_mut() = all.collect();
+    }
+
+    /// The folded names of the steps, and of the `signals` that a log's columns suffice for. Such a column gives way to them.
+    pub fn worked_out(&self, is_logged: impl Fn(&str) -> bool) -> Vec<String> {
+        let mut names = Vec::new();
+        for (name, formula) in self.definitions.borrow().iter() {
+            let is_known = |read: &str| {
+                ["t", "dt", name].contains(&read)
+                    || self.is_param(read)
+                    || is_logged(read)
+                    || names.contains(&fold_name(read))
+            };
+            if Expr::parse(formula).is_ok_and(|expr| expr.read_names().all(is_known)) {
+                names.push(fold_name(name));
+            }
+        }
+        names
+    }
+
     /// Lets a log's columns take the place of the scenario's inputs, unless they show that it records another scenario.
     ///
     /// Only their extremes are compared, since a logger starts when it likes.
@@ -69,18 +112,14 @@ impl Reader<'_> {
         let times = |from: f64| {
             Some(all.iter().map(|t| t - from).filter(during).collect::<Vec<_>>()).filter(|times| times.len() > 1)
         };
-        let column = |name: &Name| {
-            model.plants[0].writes.iter().position(|output| fold_name(&output.text) == fold_name(&name.text))
-        };
-        let mut replaced = Vec::new();
-        for step in &mut model.sequence {
-            replaced.extend(step.inputs.extract_if(.., |(name, _)| column(name).is_some()).map(|(name, _)| name.text));
-        }
-        model.inputs.retain(|(name, profile)| {
-            let Some(place) = column(name) else { return true };
-            let missed = |from| unreached(profile, &model.params, &times(from)?, &recording.values[place]);
+        let inputs = std::mem::take(&mut model.inputs);
+        let is_replaced =
+            |name: &Name| model.sequence.iter().flat_map(|step| &step.inputs).any(|own| own.0.text == name.text);
+        let kept = inputs.into_iter().filter(|(name, profile)| {
+            let Some(logged) = model.logged(name) else { return true };
+            let missed = |from| unreached(profile, &model.params, &times(from)?, logged);
             // Its clock may be the scenario's, or may have started long before.
-            if let Some(value) = missed(start).filter(|_| times(0.0).is_none() || missed(0.0).is_some()) && !replaced.contains(&name.text) {
+            if let Some(value) = missed(start).filter(|_| times(0.0).is_none() || missed(0.0).is_some()) && !is_replaced(name) {
                 let why = format!(
                     "the log's `{name}` is never near this scenario's {value}, so it records another; choose that one, or remove `{name}` from this one"
                 );
@@ -88,6 +127,7 @@ impl Reader<'_> {
             }
             false
         });
+        model.inputs = kept.collect();
     }
 
     /// Refuses a log that misses part of its scenario, since a requirement could be broken there unseen.

@@ -155,7 +155,9 @@ impl Reader<'_> {
         if self.options.glance.is_none() && self.options.sealed.is_none() && self.mistakes() == 0 {
             self.check_sets_act(&scenarios, &requirements, &sets);
             self.check_sweep_acts(&scenarios, &requirements, &sweep, root);
-            self.check_inputs_are_seen(&scenarios);
+            self.check_inputs_are_seen(&scenarios, |scenario| {
+                scenario.derivations.ranges(self.ranges(&sweep, &scenario.nominal, root))
+            });
             self.check_columns_differ(&scenarios, &shared);
         }
         self.check_metrics(&scenarios, &shared);
@@ -186,7 +188,7 @@ impl Reader<'_> {
 
     /// What all scenarios start from.
     fn base(&self, root: &Node) -> Option<Model> {
-        self.note_steps(root);
+        self.note_definitions(root);
         let (params, signals) = (self.plan_params(root), self.signals(root));
         let plants = self.required(root, "plant", "a plan").and_then(|plant| self.plants(plant));
         let is_log = plants.iter().flatten().any(|plant| plant.kind.recording().is_some());

@@ -21,8 +21,8 @@ pub struct Reader<'a> {
     mistakes: RefCell<BTreeSet<(Position, Option<usize>, String)>>,
     /// The plan's own `params`, as far as they have been read.
     pub(super) params: RefCell<Params>,
-    /// The names of the steps in all its sequences.
-    pub(super) steps: RefCell<Vec<String>>,
+    /// The names of its steps and of its `signals`, each with an expression of what it reads.
+    pub(super) definitions: RefCell<Vec<(String, String)>>,
     /// Each file is read once, however many scenarios name it.
     pub logs: RefCell<HashMap<PathBuf, Result<Arc<Log>, String>>>,
 }
@@ -34,7 +34,7 @@ impl<'a> Reader<'a> {
             sources: RefCell::default(),
             mistakes: RefCell::default(),
             params: RefCell::default(),
-            steps: RefCell::default(),
+            definitions: RefCell::default(),
             logs: RefCell::default(),
         }
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::logged::without_loop;
 use super::{Node, Reader, Value};
+use crate::plan::Domain;
 
 fn name(scenario: &Node) -> Option<&str> {
     scenario.get("name")?.text().map(str::trim)
@@ -28,8 +29,33 @@ impl Reader<'_> {
         })
     }
 
+    /// Refuses a new value of a parameter that the stored runs override, out of sight of the plan that gives it.
+    fn check_params_act(&self, root: &Node, other: &Node) {
+        let scenarios = root.get("scenarios").map(|given| self.items(given)).unwrap_or_default();
+        let number = |node: &Node| Domain::Free.parse(node.text()?).ok();
+        for (name, value) in other.get("params").and_then(Node::entries).unwrap_or_default() {
+            let Some(text) = name.text() else { continue };
+            let (path, stored) = (format!("params.{text}"), root.get("params").and_then(|params| params.get(text)));
+            let has_it = |node: &Node, key| node.get(key).is_some_and(|paths| paths.get(&path).is_some());
+            let is_swept = |plan: &Node| plan.get("sweep").is_some_and(|sweep| has_it(sweep, "grid"));
+            let is_set = scenarios.iter().any(|scenario| has_it(scenario, "set"));
+            let is_shown = is_swept(other)
+                || other.get("scenarios").is_some_and(|given| self.items(given).iter().any(|own| has_it(own, "set")));
+            let is_same = stored.is_some_and(|stored| {
+                stored.text() == value.text() || number(stored).is_some() && number(stored) == number(value)
+            });
+            if (is_set || is_swept(root)) && !is_shown && !is_same {
+                let why = format!(
+                    "stored runs have their own `{path}`, from a grid or a scenario's `set`, and would not take this value; give the new one another name"
+                );
+                self.refuse(name.at, why);
+            }
+        }
+    }
+
     pub(super) fn with_requirements(&self, root: &Node, other: &Node) -> Option<Node> {
         self.required(other, "requirements", "a plan")?;
+        self.check_params_act(root, other);
         let [stored, typed] = [root, other].map(|plan| plan.get("scenarios").map(|given| self.items(given)));
         let mut scenarios = stored.unwrap_or_default().to_vec();
         let places: HashMap<_, usize> = stored.unwrap_or_default().iter().map(name).zip(0..).collect();

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::logged::unlogged_step;
 use super::sequence::most_rows;
 use super::shared::Shared;
 use super::tree::json_of;
+use super::unseen::latest_input;
 use super::{Node, Reader};
 use crate::circuit::{Circuit, Mistake, Taps, wire};
 use crate::components::{Channel, Side};
@@ -169,7 +171,12 @@ impl Reader<'_> {
             self.check_window(requirement, &timeline, &name);
         }
         let held = self.held(&loops, &covering, &taps, shared, &name);
+        let unmet = match timeline {
+            Timeline::Logged(_) => unlogged_step(&model),
+            Timeline::Ticks { .. } => latest_input(&model, &timeline),
+        };
         Some(Scenario {
+            unmet,
             name,
             description,
             duration: if let Some(Clock::Ticks { duration, .. }) = clock { duration } else { None },

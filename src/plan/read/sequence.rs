@@ -8,18 +8,6 @@ use crate::sim::ticks_up;
 const FURTHEST_DRAW: f64 = 2.5;
 
 impl Reader<'_> {
-    pub(super) fn note_steps(&self, root: &Node) {
-        let scenarios = root.get("scenarios").map(|given| self.items(given)).unwrap_or_default();
-        let steps =
-            scenarios.iter().filter_map(|scenario| scenario.get("sequence")).flat_map(|given| self.items(given));
-        *self.steps.borrow_mut() = steps.filter_map(|step| Some(step.get("name")?.text()?.trim().to_owned())).collect();
-    }
-
-    /// Whether a name is a step's, which a log's column of that name then gives way to.
-    pub fn is_step(&self, name: &str) -> bool {
-        self.steps.borrow().iter().any(|step| step == name)
-    }
-
     /// The `setpoint`, the `disturbance` and the `inputs` of a scenario or a step.
     pub(super) fn inputs(&self, node: &Node) -> Vec<(Name, Profile)> {
         let mut inputs = Vec::new();

@@ -1,11 +1,11 @@
-//! Refuses an input or a fault that no row would show: one that lies between two rows, or after the last.
+//! Finds an input or a fault that no row would show: one that lies between two rows, or after the last.
 
 use std::collections::BTreeMap;
 
 use super::Reader;
 use crate::expr::Expr;
-use crate::plan::{Points, PointsOrigin, Position, Profile, Scenario, figure};
-use crate::sim::{Curve, Timeline};
+use crate::plan::{Formula, Model, Name, Params, Points, PointsOrigin, Position, Profile, Scenario, Unmet, figure};
+use crate::sim::{Curve, Param, Timeline};
 
 /// An expression is looked at in up to so many ticks, spread over the run, and at these shares of each.
 const MOST_TICKS: u64 = 1 << 16;
@@ -99,6 +99,22 @@ impl Survey {
         Self { range, between: between.collect(), later }
     }
 
+    /// None if it reads the loop. One that is swept is surveyed as planned and at both ends of the sweep, for a change alone.
+    fn of_formula(formula: &Formula, scenario: &Scenario, ranges: impl Fn(&Scenario) -> Vec<[f64; 2]>) -> Option<Self> {
+        let survey = |value: &dyn Fn(Param) -> Option<f64>| {
+            Some(Self::of_expression(&of_time(formula, &scenario.model.params, value)?, &scenario.timeline))
+        };
+        if let Some(fixed) = survey(&|param| param.swept.is_none().then_some(param.value)) {
+            return Some(fixed);
+        }
+        let (planned, ranges) = (survey(&|param| Some(param.value))?, ranges(scenario));
+        let at_end = |end: usize| survey(&|param| Some(param.swept.map_or(param.value, |column| ranges[column][end])));
+        let all = [planned, at_end(0)?, at_end(1)?];
+        let later =
+            all.iter().find_map(|each| each.later).filter(|_| all.iter().all(|each| each.range[0] == each.range[1]));
+        Some(Self { range: all[0].range, between: Vec::new(), later })
+    }
+
     /// The time of a pulse that begins and ends between two rows.
     fn pulse(&self) -> Option<f64> {
         let is_missed = |between: &&Between| {
@@ -111,11 +127,57 @@ impl Survey {
     }
 }
 
+/// The expression of a profile, if `value` gives all that it reads but the time.
+fn of_time(formula: &Formula, params: &Params, value: impl Fn(Param) -> Option<f64>) -> Option<Expr> {
+    Some(formula.expr.given(|name| value(params.optional(name)?))).filter(Expr::is_of_time)
+}
+
+/// The first row in which a profile that all runs share has changed.
+fn onset(profile: &Profile, params: &Params, timeline: &Timeline) -> Option<u64> {
+    match profile {
+        Profile::Number(_) => None,
+        Profile::Points(points) => {
+            let first = points.at(points.times.partition_point(|&time| time <= timeline.slack()), 0.0);
+            let other = (0..points.times.len()).find(|&i| points.times[i] > 0.0 && points.values[i] != first)?;
+            let is_ramp = matches!(points.origin, PointsOrigin::Ramp);
+            Some(timeline.at_least(0, points.times[other - usize::from(is_ramp)].max(0.0)))
+        }
+        Profile::Formula(formula) => {
+            let expr = of_time(formula, params, |param| param.swept.is_none().then_some(param.value))?;
+            let step = timeline.last().div_ceil(MOST_TICKS) as usize;
+            let jumps = expr
+                .levels()
+                .into_iter()
+                .flat_map(|(_, time)| [0, 1].map(|more| timeline.at_least(0, time.max(0.0)) + more));
+            let rows: Vec<u64> = (0..timeline.rows()).step_by(step).chain(jumps).collect();
+            let times: Vec<f64> = rows.iter().map(|&row| timeline.time(row)).collect();
+            let values = Curve::of_time(&expr, timeline.dt()).at_times(&times);
+            rows.iter().zip(&values).filter(|(_, value)| **value != values[0]).map(|(&row, _)| row).min()
+        }
+    }
+}
+
+/// The input that changes last, where a sequence may end before that.
+pub(super) fn latest_input(model: &Model, timeline: &Timeline) -> Option<Unmet> {
+    model.sequence.first()?;
+    let is_replaced =
+        |name: &Name| model.sequence.iter().flat_map(|step| &step.inputs).any(|own| own.0.text == name.text);
+    let inputs = model.inputs.iter().filter(|(name, _)| !is_replaced(name));
+    let (row, name) =
+        inputs.filter_map(|(name, profile)| Some((onset(profile, &model.params, timeline)?, &name.text))).max()?;
+    let time = figure(timeline.time(row));
+    let why = format!(
+        "the sequence ended before the loop met `{name}`, which first changes at t = {time} s; change it in a step"
+    );
+    Some(Unmet { rows: row + 1, why })
+}
+
 impl Reader<'_> {
-    pub(super) fn check_inputs_are_seen(&self, scenarios: &[Scenario]) {
+    /// `ranges` gives the least and the greatest of a scenario's swept columns.
+    pub(super) fn check_inputs_are_seen(&self, scenarios: &[Scenario], ranges: impl Fn(&Scenario) -> Vec<[f64; 2]>) {
         // Scenarios may share a profile, which then need change in only one of them.
         let mut too_late: BTreeMap<(Position, String), Option<String>> = BTreeMap::new();
-        for Scenario { name: scenario, model, timeline, .. } in scenarios {
+        for whole @ Scenario { name: scenario, model, timeline, .. } in scenarios {
             let inputs = model.inputs.iter().map(|(name, profile)| (name.at, name.text.clone(), profile));
             let faults = model.sensors.iter().chain(&model.actuators).flat_map(|channel| {
                 channel
@@ -128,12 +190,8 @@ impl Reader<'_> {
                     Profile::Number(_) => continue,
                     Profile::Points(points) => Survey::of_points(points, timeline),
                     Profile::Formula(formula) => {
-                        let fixed = |name: &str| model.params.optional(name).filter(|param| param.swept.is_none());
-                        let expr = formula.expr.given(|name| Some(fixed(name)?.value));
-                        if !expr.is_of_time() {
-                            continue;
-                        }
-                        Survey::of_expression(&expr, timeline)
+                        let Some(survey) = Survey::of_formula(formula, whole, &ranges) else { continue };
+                        survey
                     }
                 };
                 if let Some(time) = survey.pulse() {
