@@ -1,8 +1,9 @@
 //! Which traces the evidence keeps, and how they get there.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+
+use tempfile::SpooledTempFile;
 
 use crate::evidence::{Evidence, Folder, Outline, StoredRuns, Summary, Tally, TelemetryWriter};
 use crate::plan::{Plan, Telemetry};
@@ -35,6 +36,9 @@ pub fn keeps_every_trace(plan: &Plan) -> bool {
 
 /// With `telemetry: auto`, every trace is kept up to this many rows.
 pub(super) const AUTO_ROWS: u64 = 5_000_000;
+
+/// A spool of more bytes than this moves to a nameless file.
+const SPOOLED_IN_MEMORY: usize = 48 << 20;
 
 /// The rows that are copied at a time.
 const ROWS_AT_ONCE: usize = 1 << 16;
@@ -69,18 +73,18 @@ struct Stretch {
     columns: Vec<usize>,
 }
 
-/// A part's traces as they come, in a nameless file, until its verdicts tell which few are worth encoding.
+/// A part's traces as they come, until its verdicts tell which few are worth encoding.
 pub(super) struct Spool<'a> {
     folder: &'a Folder,
-    file: BufWriter<File>,
+    file: BufWriter<SpooledTempFile>,
     length: u64,
     stretches: Vec<Stretch>,
 }
 
 impl<'a> Spool<'a> {
-    pub fn new(folder: &'a Folder) -> Result<Self> {
-        let file = tempfile::tempfile_in(&folder.path).map_err(Error::io("write in", &folder.path))?;
-        Ok(Self { folder, file: BufWriter::with_capacity(1 << 18, file), length: 0, stretches: Vec::new() })
+    pub fn new(folder: &'a Folder) -> Self {
+        let file = BufWriter::new(tempfile::spooled_tempfile_in(SPOOLED_IN_MEMORY, &folder.path));
+        Self { folder, file, length: 0, stretches: Vec::new() }
     }
 
     pub fn add<'v>(&mut self, run: u64, times: &'v [f64], values: Columns<'v>) -> Result<()> {
@@ -95,7 +99,7 @@ impl<'a> Spool<'a> {
         Ok(())
     }
 
-    fn read(file: &mut BufWriter<File>, stretch: &Stretch) -> io::Result<Vec<f64>> {
+    fn read(file: &mut BufWriter<SpooledTempFile>, stretch: &Stretch) -> io::Result<Vec<f64>> {
         let mut values = vec![0.0; stretch.rows * (1 + stretch.columns.len())];
         file.seek(SeekFrom::Start(stretch.start))?;
         file.get_mut().read_exact(bytemuck::cast_slice_mut(&mut values)).map(|()| values)

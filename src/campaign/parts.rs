@@ -95,7 +95,7 @@ pub(super) fn produce(
     context.check_stop()?;
     let keeps_all = keeps_every_trace(context.plan);
     let mut writer = keeps_all.then(|| TelemetryWriter::new(folder, &part.file("telemetry"))).transpose()?;
-    let mut spool = keeps_judged_traces(context.plan).then(|| Spool::new(folder)).transpose()?;
+    let mut spool = keeps_judged_traces(context.plan).then(|| Spool::new(folder));
     let live = context.settings.live && !context.outline.is_sweep();
     let wants_rows = keeps_all || spool.is_some() || live;
     let keep: Take = &mut |run, times, values| match (&mut writer, &mut spool) {

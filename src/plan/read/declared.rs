@@ -91,7 +91,8 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn signals(&self, root: &Node) -> Assignments {
+    /// None if they are out of order, after which nothing that reads them can be checked.
+    pub(super) fn signals(&self, root: &Node) -> Option<Assignments> {
         let entries = root.get("signals").map(|given| self.entries(given, "`signals`")).unwrap_or_default();
         let read = |(name, given): &(Name, &Node)| {
             self.identifier(name);
@@ -100,6 +101,7 @@ impl Reader<'_> {
             Some((name.clone(), formula?))
         };
         let signals: Assignments = entries.iter().filter_map(read).collect();
+        let mistakes = self.mistakes();
         for (place, (name, formula)) in signals.iter().enumerate() {
             for ((read, offset), &lag) in formula.expr.names.iter().zip(&formula.expr.lags) {
                 let why = match signals[place..].iter().position(|(other, _)| other.text == *read) {
@@ -112,7 +114,7 @@ impl Reader<'_> {
                 self.refuse_in(formula.at, *offset, why);
             }
         }
-        signals
+        (self.mistakes() == mistakes).then_some(signals)
     }
 
     /// Refuses one of the `signals` that no scenario can work out.

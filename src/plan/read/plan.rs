@@ -197,8 +197,15 @@ impl Reader<'_> {
         }
         let devices = if is_log { Some(Vec::new()) } else { self.devices(&device_of(root)) };
         let [sensors, actuators] = Side::BOTH.map(|side| Channel::read_all(self, root, side));
-        let model =
-            Model { params, plants: plants?, devices: devices?, sensors, actuators, signals, ..Model::default() };
+        let model = Model {
+            params,
+            plants: plants?,
+            devices: devices?,
+            sensors,
+            actuators,
+            signals: signals?,
+            ..Model::default()
+        };
         if model.components().next().is_none() {
             return self.fail(root.get("plant")?.at, "with no plant and no device, there is nothing to test");
         }
