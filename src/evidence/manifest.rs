@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use super::campaign_file::now;
-use super::{CampaignFile, Resumption, Summary, Tally};
+use super::{CampaignFile, Summary, Tally};
 use crate::components::Percentiles;
 
 /// `manifest.json`: what a campaign found, and the hash of every other file.
@@ -37,6 +37,15 @@ pub struct Manifest {
     pub files: BTreeMap<String, String>,
     /// The SHA-256 of this manifest's other fields, as compact JSON.
     pub seal: String,
+}
+
+/// One time that `--resume` did runs again.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Resumption {
+    pub at: String,
+    pub runs: u64,
+    /// Why they had no result.
+    pub causes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

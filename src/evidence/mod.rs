@@ -32,11 +32,11 @@ pub use inputs::Inputs;
 pub use layout::{
     CAMPAIGN, KEPT, MANIFEST, PENDING, PLAN, PLOTS, Part, REPORT, RESUMED, SIGNATURES, TABLES, is_in_a_table,
 };
-pub use manifest::{Host, Identity, Manifest, Realtime};
+pub use manifest::{Host, Identity, Manifest, Realtime, Resumption};
 pub use outcomes::{Kind, Outcomes, Place, STATUSES};
 pub use outline::{DeviceOutline, Limit, Outline, PathOutline, ScenarioOutline};
 pub use requirement_outline::RequirementOutline;
-pub use resumption::{Resumption, Unfinished};
+pub use resumption::Unfinished;
 pub use stored::Evidence;
 pub use summary::{Counts, Histogram, RequirementSummary, ScenarioSummary, Sensitivity, Spread, Summary, Yield};
 pub use tally::{Problem, Tally, Worst};

@@ -3,25 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use super::campaign_file::now;
-use super::{Evidence, MANIFEST, Outcomes, Part, RESUMED, SIGNATURES, TABLES, journal};
+use super::{Evidence, MANIFEST, Outcomes, Part, RESUMED, Resumption, SIGNATURES, TABLES, journal};
 use crate::components::Observations;
 use crate::table::{self, Filter};
 use crate::{Error, Result};
 
 const RECORD: &str = "record.json";
 const MOST_CAUSES: usize = 5;
-
-/// One time that `--resume` did runs again.
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Resumption {
-    pub at: String,
-    pub runs: u64,
-    /// Why they had no result.
-    pub causes: Vec<String>,
-}
 
 /// Runs that the bench could not do.
 #[derive(Default)]

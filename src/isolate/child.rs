@@ -19,6 +19,9 @@ use crate::margins::Probe;
 use crate::plan::{self, Plan, Source};
 use crate::sim::{Batch, Hook, Rig, Row};
 
+/// The places of a scenario and of one of its loops, and how that is probed.
+type LoopKey = (usize, usize, Option<Probe>);
+
 /// The child's two ways to its parent.
 struct Parent {
     requests: Receiver<io::Result<String>>,
@@ -131,7 +134,7 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
         context.pools().concat().into_iter().filter(|board| start.boards.contains(&board.to_string())).collect();
     let columns = plan.scenarios.iter().map(|scenario| scenario.derivations.columns()).max().unwrap_or(0);
     let (seen, mut batch) = (Rc::default(), Batch::new(1, columns, settings.stop.clone()));
-    let mut rigs: Vec<((usize, usize, Option<Probe>), Rig)> = Vec::new();
+    let mut rigs: Vec<(LoopKey, Rig)> = Vec::new();
     for line in lines {
         let request: Request = serde_json::from_str(&line?)?;
         let key = (request.scenario, request.place, request.probe);

@@ -3,10 +3,10 @@
 //! The tick only tests whether a step has ended. It then stops, and ordinary code moves that lane on.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
 use fearless_simd::prelude::*;
 
+use super::position::{Passage, Passages, Position};
 use super::{Batch, Expression, Hook, Param, Row, Status, Tick, Tile, Timeline};
 use crate::compile::Value;
 use crate::lanes::{Column, LANES, lanes_of, vectorized};
@@ -17,25 +17,6 @@ pub struct Step {
     /// The seconds that it lasts, or with a condition, that it may.
     pub time: Option<Param>,
     pub until: Option<Expression>,
-}
-
-/// A lane begins a step in a row.
-pub struct Passage {
-    pub row: u64,
-    pub lane: usize,
-    pub step: usize,
-}
-
-/// Each pack's, in the latest tile and the row after it, in the order of their rows.
-pub type Passages = Rc<[RefCell<Vec<Passage>>]>;
-
-/// What a tick knows of its sequence.
-pub(super) struct Position<'s> {
-    /// That of the active step.
-    place: Value<'s>,
-    /// When each step began, by row or for a log by time.
-    began: Vec<Value<'s>>,
-    passages: Passages,
 }
 
 struct Progress {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::feeds::{LaneFeed, RowFeed};
+use super::position::Position;
 use super::random::Stream;
 use super::rig::{Between, Host, PerTile, Rig};
-use super::sequence::Position;
 use super::{Hook, Param, Read, Row, SignalId, SweptColumns, Timeline, finite};
 use crate::compile::{Operand, Program, Routine, Scope, Value};
 use crate::expr::IdMap;

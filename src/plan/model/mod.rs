@@ -29,6 +29,6 @@ pub use profile::{Points, PointsOrigin, Profile};
 pub use requirement::{Band, Form, Hold, Matches, Measure, MinYield, Other, Quantifier, Requirement, When, Window};
 pub use rule::{Carrier, MAX_DELAY_TICKS, Rule};
 pub(crate) use scenario::Written;
-pub use scenario::{Loop, Purpose, Scenario, Unmet};
-pub use sequence::Step;
+pub use scenario::{Loop, Purpose, Scenario};
+pub use sequence::{Step, Unmet};
 pub use sweep::{Axis, Sweep, Swept, Tolerance, TuneRange};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Derivations, Model, Name, Profile, Rule};
+use super::{Derivations, Model, Name, Profile, Rule, Unmet};
 use crate::circuit::{Circuit, SignalId, Signals, Taps};
 use crate::components::Channel;
 use crate::margins::Probe;
@@ -35,14 +35,6 @@ pub struct Scenario {
     pub rules: Vec<Rule>,
     pub unmet: Option<Unmet>,
     pub(crate) written: Arc<Written>,
-}
-
-/// A stimulus that a run with a sequence may end without. That run then cannot pass.
-#[derive(Clone, Debug)]
-pub struct Unmet {
-    /// The most rows that such a run has.
-    pub rows: u64,
-    pub why: String,
 }
 
 /// A circuit, and the rows that it is run for.

@@ -11,3 +11,11 @@ pub struct Step {
     /// They replace the scenario's from its first row on.
     pub inputs: Vec<(Name, Profile)>,
 }
+
+/// A stimulus that a run with a sequence may end without. That run then cannot pass.
+#[derive(Clone, Debug)]
+pub struct Unmet {
+    /// The most rows that such a run has.
+    pub rows: u64,
+    pub why: String,
+}
