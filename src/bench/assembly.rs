@@ -187,6 +187,7 @@ impl<'a> Job<'a> {
         let (plan, settings) = (context.plan, context.settings);
         let launch = move || Launch {
             command: settings.worker.clone(),
+            preload: context.prepared().ok().and_then(|prepared| prepared.preload.clone()),
             timeout: context.native_timeout(),
             stop: settings.stop.clone(),
             start: Start {

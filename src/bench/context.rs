@@ -18,6 +18,7 @@ use crate::{Error, Result, lock};
 pub struct Preparations {
     /// Each library of C code and each unpacked FMU, by its origin.
     pub paths: HashMap<String, PathBuf>,
+    pub preload: Option<PathBuf>,
     pub seen: Observations,
     /// Folders that are removed with this.
     pub scratch: Vec<tempfile::TempDir>,
@@ -108,6 +109,7 @@ impl<'a> Context<'a> {
             {
                 made.paths.insert(origin, prepared.path);
                 made.seen.identities.insert((prepared.label, prepared.identity));
+                made.preload = made.preload.or(prepared.preload);
                 made.scratch.extend(prepared.scratch);
             }
         }

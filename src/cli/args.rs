@@ -183,6 +183,9 @@ pub struct PlanArgs {
     /// Change a parameter, as in device.kp=3; may be repeated
     #[arg(long, value_name = "PATH=VALUE")]
     pub set: Vec<String>,
+    /// Build C with the address and undefined-behaviour sanitizers
+    #[arg(long)]
+    pub sanitize: bool,
 }
 
 #[derive(Args)]

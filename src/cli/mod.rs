@@ -89,7 +89,12 @@ fn dispatch(command: Command, front: Front) -> Result<u8> {
 
 impl args::PlanArgs {
     fn options(&self, front: &Front) -> plan::Options {
-        plan::Options { device: self.device.clone(), set: self.set.clone(), ..front.settings.reading() }
+        plan::Options {
+            device: self.device.clone(),
+            set: self.set.clone(),
+            sanitize: self.sanitize,
+            ..front.settings.reading()
+        }
     }
 
     fn load(&self, front: &Front) -> Result<plan::Plan> {

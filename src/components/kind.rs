@@ -153,6 +153,8 @@ pub struct Prepared {
     /// What it was made from, and what the evidence says it is.
     pub label: String,
     pub identity: String,
+    /// A library that a child process must have loaded before all others.
+    pub preload: Option<PathBuf>,
     /// A folder that is removed when the campaign ends.
     pub scratch: Option<tempfile::TempDir>,
 }

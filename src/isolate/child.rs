@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Receiver;
 
 use super::Pulse;
+use super::leftovers::Footprint;
 use super::messages::{PULSE, Reply, Request, SLOT, Task, rows_in_file};
 use crate::bench::{Context, Job, KEPT_RIGS, Preparations, Settings};
 use crate::lanes::{Column, Shape};
@@ -72,11 +73,8 @@ impl Replies {
     fn divert() -> io::Result<Self> {
         // SAFETY: these calls take no pointers, and nothing in this process holds the descriptors.
         let (kept, diverted) = unsafe { (libc::dup(1), libc::dup2(2, 1)) };
-        // SAFETY: likewise. A program that the code starts must not hold the pipe open once we have died.
         #[cfg(unix)]
-        unsafe {
-            libc::fcntl(kept, libc::F_SETFD, libc::FD_CLOEXEC)
-        };
+        super::leftovers::keep_from_forks(kept);
         if kept < 0 || diverted < 0 { Err(io::Error::last_os_error()) } else { Ok(Self(kept)) }
     }
 }
@@ -95,6 +93,12 @@ impl Write for Replies {
 
 fn map(path: &PathBuf) -> io::Result<&'static [AtomicU64]> {
     let map = Box::leak(Box::new(memmap2::MmapRaw::map_raw(&File::options().read(true).write(true).open(path)?)?));
+    // With no name, it cannot outlive a campaign that is killed.
+    #[cfg(unix)]
+    std::fs::remove_file(path)?;
+    // A fork that returns to our code must write no rows.
+    #[cfg(target_os = "linux")]
+    map.advise(memmap2::Advice::DontFork)?;
     // SAFETY: a mapping is aligned to a page, this one is never unmapped, and the parent writes only where no run is.
     Ok(unsafe { std::slice::from_raw_parts(map.as_mut_ptr().cast(), map.len() / 8) })
 }
@@ -135,6 +139,7 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
     let columns = plan.scenarios.iter().map(|scenario| scenario.derivations.columns()).max().unwrap_or(0);
     let (seen, mut batch) = (Rc::default(), Batch::new(1, columns, settings.stop.clone()));
     let mut rigs: Vec<(LoopKey, Rig)> = Vec::new();
+    let mut fresh = None;
     for line in lines {
         let request: Request = serde_json::from_str(&line?)?;
         let key = (request.scenario, request.place, request.probe);
@@ -161,8 +166,13 @@ pub fn serve_runs(host: &Settings) -> io::Result<()> {
             column.fill(0, value);
         }
         shared[SLOT].store(request.slot as u64, Ordering::Relaxed);
+        let fresh = *fresh.get_or_insert_with(Footprint::now);
         let _ended = rig.run(&batch, |_| ControlFlow::Continue(()));
-        parent.tell(&Reply::Ended { status: batch.statuses()[0].clone(), seen: seen.take() })?;
+        let is_spent = fresh.is_outgrown();
+        parent.tell(&Reply::Ended { status: batch.statuses()[0].clone(), seen: seen.take(), is_spent })?;
+        if is_spent {
+            break;
+        }
     }
     Ok(())
 }

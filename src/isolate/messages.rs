@@ -68,5 +68,7 @@ pub enum Reply {
     Ended {
         status: Status,
         seen: Observations,
+        /// Whether its runs have left so much behind that it must do no other.
+        is_spent: bool,
     },
 }

@@ -1,6 +1,8 @@
 //! Child processes, in which a crash or a hang of foreign code costs one run.
 
 mod child;
+mod last_words;
+pub mod leftovers;
 mod messages;
 mod parent;
 pub mod process;

@@ -6,7 +6,7 @@ use std::io;
 use std::rc::Rc;
 
 use super::messages::{HEADER, ROOM, Reply, Request, rows_in_file};
-use super::worker::{Launch, Worker, Workers};
+use super::worker::{Launch, MOST_HANGS, Worker, Workers};
 use crate::components::link::Address;
 use crate::components::{Observations, Reuse};
 use crate::margins::Probe;
@@ -117,18 +117,26 @@ impl<'a> Isolated<'a> {
     fn run(&mut self, batch: &Batch, lane: usize, trace: &mut Trace) -> io::Result<Option<Status>> {
         // A run that was left half way, as one is that diverged, takes its child with it.
         let ahead = self.ahead.take().filter(|busy| busy.is_midway == (trace.rows() > 0 || trace.first > 0));
+        if ahead.is_none() && self.workers.always_hang() {
+            let message = format!("not run, since the code under test hung in each of its first {MOST_HANGS} runs");
+            return Ok(Some(Status::NotRun { message }));
+        }
         let Busy { mut worker, mut requests, .. } = ahead.map_or_else(|| self.begin(batch, lane), Ok)?;
         let reply = worker.reply();
         let rows = self.take_rows(&worker, requests.front().map_or(HEADER, |asked| asked.slot), trace)?;
-        let (status, seen) = match reply {
+        let (status, seen, is_spent) = match reply {
             Some(Reply::Full) => {
                 worker.release();
                 self.ahead = Some(Busy { worker, requests, is_midway: true });
                 return Ok(None);
             }
-            Some(Reply::Ended { status, seen }) if status.rows(self.rows) <= rows => (status, seen),
-            _ => return Ok(Some(Status::Error { row: rows, message: worker.cause_of_death(rows) })),
+            Some(Reply::Ended { status, seen, is_spent }) if status.rows(self.rows) <= rows => (status, seen, is_spent),
+            _ => {
+                self.workers.count(worker.has_hung());
+                return Ok(Some(Status::Error { row: rows, message: worker.cause_of_death(rows) }));
+            }
         };
+        self.workers.count(false);
         requests.pop_front();
         self.seen.borrow_mut().merge(&seen);
         // Some FMUs print the cause of an error, and log nothing.
@@ -136,6 +144,9 @@ impl<'a> Isolated<'a> {
             && self.reuse != Reuse::Freely
         {
             return Ok(Some(Status::Error { row: *row, message: format!("{message}{}", worker.end_and_quote()) }));
+        }
+        if is_spent {
+            return Ok(Some(status));
         }
         if !requests.is_empty() {
             self.ahead = Some(Busy { worker, requests, is_midway: false });

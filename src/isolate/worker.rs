@@ -3,14 +3,16 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
+use super::last_words::{ADDRESS_SANITIZER_OPTIONS, LastWords, finding, quotation};
 use super::messages::{HEADER, PULSE, ROOM, Reply, Request, Start, Task};
 use super::process::{self, detached};
 use crate::components::link::Address;
@@ -20,14 +22,16 @@ use crate::lock;
 pub struct Launch {
     /// The program, and its arguments.
     pub command: Vec<OsString>,
+    /// The address sanitizer's library, if any code was built with that.
+    pub preload: Option<PathBuf>,
     /// How long one call into foreign code may take.
     pub timeout: Duration,
     pub stop: Arc<AtomicBool>,
     pub start: Start,
 }
 
-/// How much of what a child printed last is quoted when it dies.
-const LAST_WORDS: usize = 400;
+/// Code that hangs in so many runs, and has got through none, is not waited for again.
+pub(super) const MOST_HANGS: u64 = 6;
 
 fn read_words(mut file: &File, first: usize, words: &mut [u64]) -> io::Result<()> {
     file.seek(SeekFrom::Start(8 * first as u64))?;
@@ -63,16 +67,6 @@ fn watch(watched: &Weak<Watched>, shared: &File, timeout: Duration, stop: &Atomi
     }
 }
 
-/// Reads all that a child prints, and returns the end of it.
-fn last_words(mut output: impl Read) -> String {
-    let (mut kept, mut buffer) = (Vec::new(), [0; 1 << 14]);
-    while let Ok(count @ 1..) = output.read(&mut buffer) {
-        kept.extend(&buffer[..count]);
-        kept.drain(..kept.len().saturating_sub(LAST_WORDS));
-    }
-    String::from_utf8_lossy(&kept).trim().into()
-}
-
 fn cause(status: ExitStatus) -> String {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
@@ -96,7 +90,7 @@ pub struct Worker {
     watched: Arc<Watched>,
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
-    printed: Option<JoinHandle<String>>,
+    printed: LastWords,
     shared: NamedTempFile,
     boards: Vec<Address>,
     timeout: Duration,
@@ -110,12 +104,17 @@ impl Drop for Worker {
 
 impl Worker {
     pub fn start(launch: Launch, boards: &[Address]) -> io::Result<Self> {
-        let Launch { command: words, timeout, stop, start } = launch;
+        let Launch { command: words, preload, timeout, stop, start } = launch;
         let shared = tempfile::Builder::new().prefix("xiloop").tempfile()?;
         // With its room taken now, a full disk is never mistaken for a crash of the code.
         io::copy(&mut io::repeat(0).take(8 * (HEADER + ROOM) as u64), &mut shared.as_file())?;
         let first_line = serde_json::to_string(&Task::Runs(shared.path().into(), start))? + "\n";
         let mut command = Command::new(&words[0]);
+        if let Some(library) = preload {
+            command.env("LD_PRELOAD", library).env("ASAN_OPTIONS", ADDRESS_SANITIZER_OPTIONS);
+        }
+        // The user's own options could hide a finding, or send it elsewhere.
+        command.env_remove("UBSAN_OPTIONS");
         let mut child = detached(command.args(&words[1..]))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -130,7 +129,7 @@ impl Worker {
         let weak = Arc::downgrade(&watched);
         let file = shared.reopen()?;
         thread::spawn(move || watch(&weak, &file, timeout, &stop));
-        let printed = Some(thread::spawn(|| last_words(output)));
+        let printed = LastWords::of(output);
         let mut worker = Self {
             watched,
             requests,
@@ -172,43 +171,62 @@ impl Worker {
         self.replies.read_line(&mut line).ok().and_then(|_| serde_json::from_str(&line).ok())
     }
 
+    pub fn has_hung(&self) -> bool {
+        self.watched.hung.load(Ordering::Relaxed)
+    }
+
     /// What became of a child that did not reply.
     pub fn cause_of_death(self, tick: u64) -> String {
-        let what = match self.watched.end() {
-            _ if self.watched.hung.load(Ordering::Relaxed) => {
-                format!("hung: one call did not return within its `timeout` of {:?}", self.timeout)
+        let (ending, printed) = (self.watched.end(), self.printed.text());
+        let what = match ending {
+            _ if let Some(found) = finding(&printed) => {
+                return format!("at tick {tick}, a sanitizer stopped the code {found}");
             }
+            _ if self.has_hung() => format!("hung: one call did not return within its `timeout` of {:?}", self.timeout),
             Ok(status) => cause(status),
             Err(error) => format!("was lost: {error}"),
         };
-        format!("at tick {tick}, the code under test {what}{}", self.end_and_quote())
+        format!("at tick {tick}, the code under test {what}{}", quotation(&printed))
     }
 
     /// Ends the child. Returns the end of a message, which quotes what it last printed.
-    pub fn end_and_quote(mut self) -> String {
-        let printed = self.printed.take();
-        drop(self);
-        let printed = printed.and_then(|thread| thread.join().ok()).filter(|text| !text.is_empty());
-        printed.map_or(String::new(), |text| format!("; it last printed {text:?}"))
+    pub fn end_and_quote(self) -> String {
+        let _ended = self.watched.end();
+        quotation(&self.printed.text())
     }
 }
 
-/// Children between runs.
+/// Children between runs, and how their runs have ended.
 #[derive(Default)]
-pub struct Workers(Mutex<Vec<Worker>>);
+pub struct Workers {
+    idle: Mutex<Vec<Worker>>,
+    hangs: AtomicU64,
+    has_other_end: AtomicBool,
+}
 
 impl Workers {
+    pub(super) fn count(&self, has_hung: bool) {
+        match has_hung {
+            true => _ = self.hangs.fetch_add(1, Ordering::Relaxed),
+            false => self.has_other_end.store(true, Ordering::Relaxed),
+        }
+    }
+
+    pub(super) fn always_hang(&self) -> bool {
+        self.hangs.load(Ordering::Relaxed) >= MOST_HANGS && !self.has_other_end.load(Ordering::Relaxed)
+    }
+
     /// An idle child that was started for these boards.
     pub(super) fn take(&self, boards: &[Address]) -> Option<Worker> {
-        let mut idle = lock(&self.0);
+        let mut idle = lock(&self.idle);
         idle.iter().rposition(|worker| worker.boards == boards).map(|place| idle.remove(place))
     }
 
     pub(super) fn keep(&self, worker: Worker) {
-        lock(&self.0).push(worker);
+        lock(&self.idle).push(worker);
     }
 
     pub fn dismiss(&self) {
-        lock(&self.0).clear();
+        lock(&self.idle).clear();
     }
 }

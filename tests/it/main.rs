@@ -12,6 +12,7 @@ mod ladder;
 mod links;
 mod logs;
 mod plans;
+mod power_on;
 mod properties;
 mod reports;
 mod rest;

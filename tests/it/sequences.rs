@@ -135,7 +135,7 @@ fn what_leaks_from_another_frequency_is_no_component() {
     let desk = Desk::new();
     let plan = "\
 params: {hum: 1}
-plant: {type: transfer_function, num: [1], den: [0.01, 1]}
+plant: {type: transfer_function, params: {num: [1], den: [0.01, 1]}}
 device: none
 scenarios: [{name: s, duration: 1.5, inputs: {command: sin(2 * pi * hum * t)}}]
 sweep: {grid: {params.hum: [3.3, 17.4, 20, 23.5, 77.7, 310.2]}}

@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 
+use super::sanitizers::Sanitizers;
 use super::sources::CSources;
 use crate::components::argument::Argument;
 
@@ -56,6 +57,7 @@ pub struct Library {
     pub path: PathBuf,
     /// A line that tells it from other builds.
     pub identity: String,
+    pub preload: Option<PathBuf>,
 }
 
 /// A library that can be built.
@@ -88,6 +90,12 @@ fn succeeded(output: Output) -> Result<Vec<u8>, BuildError> {
         true => Ok(output.stdout),
         false => Err(BuildError::Rejected { output: String::from_utf8_lossy(&output.stderr).trim_end().into() }),
     }
+}
+
+/// One of the compiler's own libraries.
+fn locate(name: &str) -> Option<PathBuf> {
+    let printed = run(compiler().arg(format!("-print-file-name={name}"))).ok()?.stdout;
+    Some(PathBuf::from(String::from_utf8_lossy(&printed).trim())).filter(|file| file.is_absolute() && file.is_file())
 }
 
 fn cache() -> Result<PathBuf, BuildError> {
@@ -207,8 +215,12 @@ impl<'a> Build<'a> {
         }
         let content = hex::encode(content.finalize());
         let CSources { sources, include, flags, .. } = self.code;
-        let recipe =
-            format!("{content} {sources:?} {include:?} {flags:?} {:?} {FLAGS:?} {LINKER_FLAGS:?} {HEADER}", self.files);
+        let is_clang = String::from_utf8_lossy(&version).contains("clang");
+        let Sanitizers { flags: checks, preload } = Sanitizers::of(self.code, is_clang, locate);
+        let recipe = format!(
+            "{content} {sources:?} {include:?} {flags:?} {checks:?} {:?} {FLAGS:?} {LINKER_FLAGS:?} {HEADER}",
+            self.files
+        );
         let toolchain = [format!("{:?}", compiler()).into_bytes(), version.clone(), self.processor()?].concat();
         let key = hex::encode(Sha256::new().chain_update(recipe).chain_update(toolchain).finalize());
         let compiler = String::from_utf8_lossy(&version).lines().next().unwrap_or_default().to_owned();
@@ -221,11 +233,12 @@ impl<'a> Build<'a> {
         let repeats =
             flags.iter().all(is_plain) && ![".incbin", ".include"].iter().any(|word| mentions(&self.files, word));
         if repeats && self.complaint.is_none() && path.is_file() {
-            return Ok(Library { path, identity });
+            return Ok(Library { path, identity, preload });
         }
         let scratch = scratch(&cache)?;
         let built = scratch.path().join("library").with_extension(std::env::consts::DLL_EXTENSION);
         let mut command = self.command(scratch.path(), flags.iter().map(Argument::as_os_str));
+        command.args(checks);
         succeeded(run(command.arg(scratch.path().join("required.c")).args(LINKER_FLAGS).arg("-o").arg(&built))?)?;
         if let Some(output) = self.complaint.clone() {
             return Err(BuildError::Unlisted { output });
@@ -236,7 +249,7 @@ impl<'a> Build<'a> {
         // Windows cannot replace a library that is loaded, and one of this name is the same.
         match fs::rename(&built, &path) {
             Err(error) if !path.is_file() => Err(BuildError::io("write", &path)(error)),
-            _ => Ok(Library { path, identity }),
+            _ => Ok(Library { path, identity, preload }),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::build::Build;
+use super::build::{Build, Library};
 use super::library::CDevice;
 use super::sources::{self, CSources};
 use crate::components::controller;
@@ -17,10 +17,11 @@ use crate::plan::keys::{self, Key, Place, Shape, key};
 use crate::plan::{Carrier, Params, Rule};
 use crate::sim::Tick;
 
-const KEYS: [Key; 4] = [
+const KEYS: [Key; 5] = [
     key("sources", Shape::Names).required(),
     key("include", Shape::Names),
     key("flags", Shape::Names),
+    key("sanitize", Shape::Flag),
     key("timeout", Shape::Time),
 ];
 
@@ -65,7 +66,13 @@ impl Kind for CSources {
             [&self.sources, &self.include].map(|paths| paths.iter().map(|path| place(path)).collect());
         keys::object(
             &KEYS,
-            [sources, include, argument::document(&self.flags, place), json!(self.timeout.as_secs_f64())],
+            [
+                sources,
+                include,
+                argument::document(&self.flags, place),
+                json!(self.sanitize.then_some(true)),
+                json!(self.timeout.as_secs_f64()),
+            ],
         )
     }
 
@@ -78,10 +85,10 @@ impl Kind for CSources {
     }
 
     fn prepare(&self, folder: &Path) -> Result<Option<Prepared>, Trouble> {
-        let library = Build::new(self, folder).library()?;
+        let Library { path, identity, preload } = Build::new(self, folder).library()?;
         let names: Vec<_> =
             self.sources.iter().map(|file| file.file_name().unwrap_or_default().to_string_lossy()).collect();
-        Ok(Some(Prepared { path: library.path, label: names.join(", "), identity: library.identity, scratch: None }))
+        Ok(Some(Prepared { path, label: names.join(", "), identity, preload, scratch: None }))
     }
 
     fn isolation(&self) -> Option<Isolation> {

@@ -8,6 +8,7 @@ use libloading::Library;
 use crate::components::controller::fit_floats;
 use crate::components::{Controller, Fault, Pins};
 use crate::isolate::Pulse;
+use crate::isolate::leftovers::threads;
 use crate::sim::Row;
 
 /// Room past the signals that the plan names, so that code which expects more is caught and harms nothing.
@@ -27,6 +28,8 @@ pub struct CDevice {
     library: PathBuf,
     pulse: Pulse,
     loaded: Option<Loaded>,
+    /// Those that the process has of its own.
+    threads: u64,
     reads: Vec<f32>,
     writes: Vec<f32>,
 }
@@ -35,7 +38,7 @@ impl CDevice {
     pub fn new(library: PathBuf, pulse: Pulse, pins: &Pins) -> Self {
         let reads = vec![f32::NAN; pins.reads.len() + SPARE];
         let writes = vec![0.0; pins.writes.len() + SPARE];
-        Self { library, pulse, loaded: None, reads, writes }
+        Self { library, pulse, loaded: None, threads: threads(), reads, writes }
     }
 
     fn load(&self) -> Result<Loaded, libloading::Error> {
@@ -111,7 +114,12 @@ impl Controller for CDevice {
     }
 
     fn end(&mut self) -> Result<(), Fault> {
-        self.pulse.during(|| self.loaded = None);
+        match self.loaded.take() {
+            None => {}
+            // A thread of its own may still run it. This process will then be replaced.
+            Some(loaded) if threads() > self.threads => std::mem::forget(loaded),
+            Some(loaded) => self.pulse.during(|| drop(loaded)),
+        }
         Ok(())
     }
 }

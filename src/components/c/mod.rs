@@ -3,6 +3,7 @@
 mod build;
 mod kind;
 mod library;
+mod sanitizers;
 mod sources;
 
 pub use build::HEADER;

@@ -15,6 +15,7 @@ pub struct CSources {
     pub sources: Vec<PathBuf>,
     pub include: Vec<PathBuf>,
     pub flags: Vec<Argument>,
+    pub sanitize: bool,
     /// How long one call may take.
     pub timeout: Duration,
 }
@@ -81,5 +82,7 @@ pub fn read(reader: &Reader, node: &Node) -> Option<CSources> {
             _ => flags.extend([Argument::Text(option.into()), Argument::File(reader.path(&named, "flags")?)]),
         }
     }
-    Some(CSources { sources, include, flags, timeout: reader.timeout(node, "timeout", TIMEOUT_S) })
+    let is_asked = node.get("sanitize").and_then(|given| reader.boolean(given, "sanitize")) == Some(true);
+    let sanitize = reader.take_sanitize_option() || is_asked;
+    Some(CSources { sources, include, flags, sanitize, timeout: reader.timeout(node, "timeout", TIMEOUT_S) })
 }

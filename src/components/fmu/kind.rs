@@ -132,6 +132,7 @@ impl Kind for Imported {
         self.fmu.unpack(scratch.path())?;
         let Description { version, tool, token, .. } = &self.fmu.description;
         Ok(Some(Prepared {
+            preload: None,
             path: scratch.path().to_owned(),
             label: self.fmu.file.file_name().unwrap_or_default().to_string_lossy().into(),
             identity: format!("FMI {version} from {tool}, {token}"),

@@ -11,6 +11,8 @@ pub struct Options {
     pub device: Option<String>,
     /// Values as `PATH=VALUE`.
     pub set: Vec<String>,
+    /// Whether to build all C with sanitizers.
+    pub sanitize: bool,
     /// Another plan, whose name, requirements and metrics replace this one's.
     pub requirements: Option<Source>,
     /// Whether that plan's scenarios and sweep do too, where it gives them.

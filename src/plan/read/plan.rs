@@ -160,6 +160,9 @@ impl Reader<'_> {
             });
             self.check_columns_differ(&scenarios, &shared);
         }
+        if self.options.sanitize && !self.is_sanitize_taken.get() {
+            self.refuse(root.at, "`--sanitize` would check nothing, since no device here has `type: c`");
+        }
         self.check_metrics(&scenarios, &shared);
         self.check_signals_exist(&scenarios);
         let units = self.units(root, &scenarios);

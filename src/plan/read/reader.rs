@@ -1,6 +1,6 @@
 //! Nodes to checked values. A mistake is noted and reading goes on, so that all are reported at once.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,6 +21,7 @@ pub struct Reader<'a> {
     mistakes: RefCell<BTreeSet<(Position, Option<usize>, String)>>,
     /// The plan's own `params`, as far as they have been read.
     pub(super) params: RefCell<Params>,
+    pub(super) is_sanitize_taken: Cell<bool>,
     /// The names of its steps and of its `signals`, each with an expression of what it reads.
     pub(super) definitions: RefCell<Vec<(String, String)>>,
     /// Each file is read once, however many scenarios name it.
@@ -35,6 +36,7 @@ impl<'a> Reader<'a> {
             mistakes: RefCell::default(),
             params: RefCell::default(),
             definitions: RefCell::default(),
+            is_sanitize_taken: Cell::default(),
             logs: RefCell::default(),
         }
     }
@@ -247,6 +249,12 @@ impl<'a> Reader<'a> {
 
     pub fn boolean(&self, node: &Node, what: &str) -> Option<bool> {
         self.choice(node, what, &[("true", true), ("false", false)])
+    }
+
+    /// Whether `--sanitize` was given. It is refused unless some device asks.
+    pub fn take_sanitize_option(&self) -> bool {
+        self.is_sanitize_taken.set(true);
+        self.options.sanitize
     }
 
     /// One of a few words, in any letter case.
