@@ -1,4 +1,4 @@
-"""A resonator in C is narrower than the lines of a first injection. Its loop's true margins must be found all the same."""
+"""A resonator in C is narrower than the lines of a first injection. Its true margins must be found all the same."""
 
 import numpy as np
 import pytest

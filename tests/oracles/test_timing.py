@@ -240,7 +240,13 @@ def test_matches(run):
     ]
     other_device = playback([{"x": values} for values in others])
     rules = [
-        {"matches": {"device": other_device, "follows": ["device.case"]}, "signal": "x", "abs": absolute, "rel": relative, "time": seconds(rows)}
+        {
+            "matches": {"device": other_device, "follows": ["device.case"]},
+            "signal": "x",
+            "abs": absolute,
+            "rel": relative,
+            "time": seconds(rows),
+        }
         | random_window(rng)
         for absolute, relative in [(0, 0), (0.25, 0), (0, 0.125), (0.125, 0.0625)]
         for rows in [0, 1, 2.5, 3]
